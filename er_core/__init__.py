@@ -1,0 +1,1 @@
+"""Entity resolution on data frames: `block`, `link` and `dedupe`."""

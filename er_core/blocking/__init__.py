@@ -1,0 +1,1 @@
+"""Blockers: each proposes a few candidates for every record."""

@@ -1,0 +1,1 @@
+"""Reading tables, the data set registry, the generator and validation."""

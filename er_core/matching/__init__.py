@@ -1,0 +1,1 @@
+"""Matchers: each scores pairs of records."""

@@ -1,0 +1,1 @@
+"""Compiled tokenising and string comparison."""
