@@ -1,0 +1,1 @@
+"""What the neural matchers are made of. Importing this package does not import torch."""
