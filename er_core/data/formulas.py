@@ -1,0 +1,23 @@
+"""Escaping of cells that a spreadsheet would run as a formula, and its exact inverse.
+
+Such a cell gets one apostrophe in front. So does a cell that already looks escaped, which is what makes
+the two functions inverses of each other.
+"""
+
+import pandas as pd
+
+_FORMULA_START = r"(?:[ \t\r\n]*[=+\-@＝＋－＠]|[\t\r\n])"
+_PLAIN_NUMBER = r"[+-](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+
+
+def escape_formulas(cells: pd.Series) -> pd.Series:
+    risky = cells.str.match("'*" + _FORMULA_START)
+    if not risky.any():
+        return cells
+    return cells.mask(risky & ~cells.str.fullmatch(_PLAIN_NUMBER), "'" + cells)
+
+
+def unescape_formulas(cells: pd.Series) -> pd.Series:
+    if not cells.str.startswith("'").any():
+        return cells
+    return cells.mask(cells.str.match("'+" + _FORMULA_START), cells.str.slice(1))

@@ -1,0 +1,22 @@
+"""Which files make up a data set's folder."""
+
+from pathlib import Path
+
+from er_core.errors import UserError
+
+SPLITS = ("train", "valid", "test")
+TWO_TABLES = ("tableA", "tableB")
+
+
+def find_files(folder: Path) -> dict[str, Path]:
+    """The files that are there, by their names without `.csv` or `.csv.gz`."""
+    for tables, extras in ((TWO_TABLES, (*SPLITS, "matches")), (("records",), ("entities",))):
+        files = {
+            stem: path
+            for stem in (*tables, *extras)
+            for path in (folder / f"{stem}.csv.gz", folder / f"{stem}.csv")
+            if path.is_file()
+        }
+        if all(table in files for table in tables):
+            return files
+    raise UserError(f"{folder} is not a data set: it needs tableA.csv and tableB.csv, or records.csv.")

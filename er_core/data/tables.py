@@ -1,0 +1,98 @@
+"""Reading a user's table: text cells, keyed by unique text ids."""
+
+import hashlib
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from er_core.data.database import is_url, redact
+from er_core.data.grid import MAX_CELL_LENGTH, MAX_COLUMNS, Grid, ReadOptions, counted, is_blank, unique_names
+from er_core.data.sources import Source, read_grid
+from er_core.errors import UserError
+
+__all__ = [
+    "MAX_CELL_LENGTH",
+    "MAX_COLUMNS",
+    "ReadOptions",
+    "Source",
+    "Table",
+    "is_url",
+    "read_table",
+    "redact",
+]
+
+_DEFAULTS = ReadOptions()
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    records: pd.DataFrame
+    label: str
+    """A short name for messages."""
+    how_read: str
+    id_column: str | None
+    original_ids: np.ndarray
+    """The ids in the order of `records`: of the type that they had in a data frame, and otherwise text."""
+
+
+def read_table(source: Source, options: ReadOptions = _DEFAULTS) -> Table:
+    """Read a file, a data frame or a database. Anything that would lose or confuse a row is a UserError."""
+    if isinstance(source, pd.DataFrame):
+        source = _with_ids_as_column(source, options.id_column or "id")
+    grid = read_grid(source, options)
+    if grid.cells.empty:
+        raise UserError(f"{grid.label} has no records.")
+    id_column = grid.require_column(options.id_column) if options.id_column else grid.find_column("id")
+    if id_column is None:
+        records, ids, note = grid.cells, _content_ids(grid.cells), "ids made from each row's content"
+    else:
+        records, ids = grid.cells.drop(columns=id_column), _checked_ids(grid, id_column)
+        note = f"ids from {id_column!r}"
+    if records.columns.empty:
+        raise UserError(f"{grid.label} has no column to compare, only the ids in {id_column!r}.")
+    if "id" in records.columns:  # the index has that name
+        renamed = unique_names(["id", *records.columns])[1 + list(records.columns).index("id")]
+        records, note = records.rename(columns={"id": renamed}), f"{note}, column 'id' renamed {renamed!r}"
+    typed = isinstance(source, pd.DataFrame) and list(source.columns).count(id_column) == 1
+    original_ids = (
+        source[id_column].to_numpy() if isinstance(source, pd.DataFrame) and typed else ids.to_numpy()
+    )
+    return Table(records.set_axis(ids), grid.label, ", ".join([*grid.notes, note]), id_column, original_ids)
+
+
+def _with_ids_as_column(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    in_index = str(frame.index.name).casefold() == name.casefold()
+    in_columns = any(str(column).casefold() == name.casefold() for column in frame.columns)
+    return frame.reset_index() if in_index and not in_columns else frame
+
+
+def _checked_ids(grid: Grid, column: str) -> pd.Index:
+    ids = grid.cells[column]
+    if (blank := is_blank(ids)).any():
+        raise UserError(
+            f"{grid.where(ids.index[blank])}: the id in column {column!r} is empty. "
+            "Fill it in, or name another column with --id."
+        )
+    if ids.nunique() < len(ids):
+        repeated = ids[ids.duplicated()].unique()
+        others = f", as {'is' if len(repeated) == 2 else 'are'} {counted(len(repeated) - 1, 'other')}"
+        raise UserError(
+            f"{grid.where(ids.index[ids == repeated[0]])}: the id {repeated[0]!r} in column {column!r} is "
+            f"repeated{others if len(repeated) > 1 else ''}. Ids must be unique; name another column with "
+            "--id, or rename this one to have ids made from each row's content."
+        )
+    return pd.Index(ids, name="id")
+
+
+def _content_ids(cells: pd.DataFrame) -> pd.Index:
+    """A digest of each row, whatever the order of rows and columns; identical rows are numbered."""
+    seen: Counter[str] = Counter()
+    ids = []
+    for row in zip(*(cells[name].tolist() for name in sorted(cells.columns)), strict=True):
+        # The letter keeps a spreadsheet from reading a digest such as 12e45 as a number.
+        key = "r" + hashlib.blake2b("\x1f".join(row).encode(), digest_size=8).hexdigest()
+        seen[key] += 1
+        ids.append(key if seen[key] == 1 else f"{key}-{seen[key]}")
+    return pd.Index(ids, dtype="str", name="id")

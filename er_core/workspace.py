@@ -1,0 +1,20 @@
+"""Where erflow keeps its own files, and where it looks for data sets."""
+
+import os
+from pathlib import Path
+
+
+def home() -> Path:
+    """The workspace: `ERFLOW_HOME`, or else `.erflow` in the user's home folder. It may not exist yet."""
+    return _folder_from("ERFLOW_HOME") or Path.home() / ".erflow"
+
+
+def data_folder() -> Path | None:
+    """The folder of data sets that `ERFLOW_DATA` names, if any."""
+    return _folder_from("ERFLOW_DATA")
+
+
+def _folder_from(variable: str) -> Path | None:
+    # Absolute, because flows and their workers may run in another directory.
+    value = os.environ.get(variable)
+    return Path(value).expanduser().absolute() if value else None
