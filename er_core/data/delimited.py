@@ -122,7 +122,9 @@ def _read_regular(body: str, layout: _Layout) -> tuple[list[pd.Series], np.ndarr
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(column_names=names),
-            pyarrow.csv.ParseOptions(delimiter=layout.separator, newlines_in_values=True, ignore_empty_lines=False),
+            pyarrow.csv.ParseOptions(
+                delimiter=layout.separator, newlines_in_values=True, ignore_empty_lines=False
+            ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         )
     except pa.ArrowInvalid:

@@ -6,14 +6,16 @@ from er_core.errors import UserError
 
 SPLITS = ("train", "valid", "test")
 TWO_TABLES = ("tableA", "tableB")
+TWO_TABLE_FILES = (*TWO_TABLES, *SPLITS, "matches")
+ONE_TABLE_FILES = ("records", "entities")
 
 
 def find_files(folder: Path) -> dict[str, Path]:
     """The files that are there, by their names without `.csv` or `.csv.gz`."""
-    for tables, extras in ((TWO_TABLES, (*SPLITS, "matches")), (("records",), ("entities",))):
+    for tables, stems in ((TWO_TABLES, TWO_TABLE_FILES), (("records",), ONE_TABLE_FILES)):
         files = {
             stem: path
-            for stem in (*tables, *extras)
+            for stem in stems
             for path in (folder / f"{stem}.csv.gz", folder / f"{stem}.csv")
             if path.is_file()
         }

@@ -11,7 +11,7 @@ RIGHT_ID = ("right_id", "rtable_id")
 ENTITY = ("entity", "entity_id")
 
 # What 1 and 0 become on the way through a spreadsheet or a data frame, and what people type instead.
-_LABELS = {
+LABELS = {
     **dict.fromkeys(("1", "1.0", "1,0", "1.00", "1,00", "true", "yes", "y"), 1),
     **dict.fromkeys(("0", "0.0", "0,0", "0.00", "0,00", "false", "no", "n"), 0),
 }
@@ -37,21 +37,32 @@ def read_truth(source: Source) -> pd.DataFrame:
     id_column, entity, label = grid.find_column("id"), grid.find_column(*ENTITY), grid.find_column("label")
     if id_column and entity:
         return _entities(grid, id_column, entity)
-    left, right = grid.find_column(*LEFT_ID), grid.find_column(*RIGHT_ID)
-    if left is None or right is None:
-        others = [name for name in grid.cells.columns if name != label]
-        # With a plain `id`, the other column more likely names a cluster than a partner.
-        if len(others) != 2 or id_column or entity:
-            raise UserError(
-                f"{grid.label} must have the columns left_id and right_id (matching pairs), or id and entity. "
-                f"It has {', '.join(grid.cells.columns) or 'none'}."
-            )
-        left, right = others
+    left, right = pair_columns(grid)
     rows = grid.cells.index
     if label:
         labels = _labels(grid, label)
         rows = labels.index[labels == 1]
     return _required(grid, rows, left_id=left, right_id=right).drop_duplicates(ignore_index=True)
+
+
+def pair_columns(grid: Grid) -> tuple[str, str]:
+    """The columns with a pair's two ids: those so named, or else the only two beside the label."""
+    left, right = grid.find_column(*LEFT_ID), grid.find_column(*RIGHT_ID)
+    if left is None or right is None:
+        others = [name for name in grid.cells.columns if name != grid.find_column("label")]
+        # With a plain `id`, the other column more likely names a cluster than a partner.
+        if len(others) != 2 or grid.find_column("id", *ENTITY):
+            raise UserError(
+                f"{grid.label} must have the columns left_id and right_id (matching pairs), or id and "
+                f"entity. It has {', '.join(grid.cells.columns) or 'none'}."
+            )
+        left, right = others
+    return left, right
+
+
+def label_spelling(labels: pd.Series) -> pd.Series:
+    """Labels as `LABELS` spells them."""
+    return labels.str.strip().str.lower()
 
 
 def _entities(grid: Grid, id_column: str, entity: str) -> pd.DataFrame:
@@ -70,7 +81,7 @@ def _entities(grid: Grid, id_column: str, entity: str) -> pd.DataFrame:
 
 def _labels(grid: Grid, column: str) -> pd.Series:
     typed = grid.cells[column][~is_blank(grid.cells[column])]
-    labels = typed.str.strip().str.lower().map(_LABELS)
+    labels = label_spelling(typed).map(LABELS)
     if (bad := typed[labels.isna()]).size:
         raise UserError(f"{grid.where(bad.index)}: a label must be 1, 0 or blank, not {bad.iloc[0]!r}.")
     return labels.astype("int64")
