@@ -54,3 +54,8 @@ class Blocker(Method, Generic[IndexT]):
 
         With `exclude_self`, the indexed record that has the query's id is no candidate.
         """
+
+    def block(self, queries: pd.DataFrame, corpus: pd.DataFrame | None, k: int) -> pd.DataFrame:
+        """Fit, index and retrieve in one go."""
+        index = self.fit(queries, corpus).build_index(queries if corpus is None else corpus)
+        return self.retrieve(index, queries, k, exclude_self=corpus is None)

@@ -22,6 +22,12 @@ class Matcher(Method):
     def score(self, left: pd.DataFrame, right: pd.DataFrame, pairs: pd.DataFrame) -> np.ndarray:
         """Each pair's probability of being a match, whichever other pairs are asked about with it."""
 
+    def extra_scores(
+        self, left: pd.DataFrame, right: pd.DataFrame, pairs: pd.DataFrame
+    ) -> dict[str, tuple[np.ndarray, float]]:
+        """Scores and threshold of each reduced form of the model that is worth reporting beside it."""
+        return {}
+
     @property
     @abstractmethod
     def threshold(self) -> float:

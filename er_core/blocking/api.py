@@ -1,0 +1,36 @@
+"""`er_core.block`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from er_core.blocking.base import MAX_K
+from er_core.blocking.registry import BLOCKERS, DEFAULT_BLOCKER
+from er_core.data.tables import ReadOptions, Source, read_table
+from er_core.errors import UserError
+
+
+def block(
+    left: Source,
+    right: Source | None = None,
+    k: int = 10,
+    blocker: str = DEFAULT_BLOCKER,
+    settings: Mapping[str, Any] | None = None,
+    options: ReadOptions | None = None,
+) -> pd.DataFrame:
+    """The k most similar records for each record of `left`: `left_id, right_id, rank, score`.
+
+    They come from `right` or, with one table, from the other records of `left`.
+    """
+    if not 1 <= k <= MAX_K:
+        raise UserError(f"k must be between 1 and {MAX_K}, not {k}.")
+    method = BLOCKERS.create(blocker, settings)
+    options = options or ReadOptions()
+    queries = read_table(left, options)
+    corpus = queries if right is None else read_table(right, options)
+    candidates = method.block(queries.records, None if right is None else corpus.records, k)
+    for column, table in (("left_id", queries), ("right_id", corpus)):
+        if not pd.api.types.is_string_dtype(table.original_ids):
+            candidates[column] = table.original_ids[table.records.index.get_indexer(candidates[column])]
+    return candidates

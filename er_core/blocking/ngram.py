@@ -1,0 +1,129 @@
+"""The default blocker: TF-IDF cosine over words and their 3-grams, with learned column weights."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from er_core.blocking.base import Blocker
+from er_core.blocking.column_weights import learn_column_weights
+from er_core.blocking.sparse_index import SHARD_SIZE, SparseIndex
+from er_core.blocking.tfidf import TermStatistics, corpus_vectors, query_vectors, search_effort
+from er_core.data.order import in_content_order
+from er_core.storage import read_json, write_json
+from er_core.text.terms import Sparse, trigram_terms
+from er_core.text.words import Words, split_words
+
+_CONTESTED = 40
+"""Candidates of each query that take part in the competition between two tables."""
+
+
+@dataclass
+class NgramBlocker(Blocker[SparseIndex]):
+    name = "ngram"
+    seeded = False
+
+    supervised: bool = False
+    """Learn the column weights from known matches."""
+    competition: float = 2.0
+    """Between two tables, a score is cosine * (cosine / the candidate's best cosine with any query) ** this."""
+    effort: float = 1.0
+    """Scales how much of the index a query reads."""
+    shard_size: int = SHARD_SIZE
+
+    def __post_init__(self) -> None:
+        self.require(self.competition >= 0, "competition cannot be negative.")
+        self.require(0 < self.effort <= 1000, "effort must be above 0 and at most 1000.")
+        self.require(self.shard_size >= 1, "shard_size must be at least 1.")
+        self.query_weights: dict[str, float] = {}
+        self.corpus_weights: dict[str, float] = {}
+
+    @property
+    def uses_labels(self) -> bool:
+        return self.supervised
+
+    def fit(
+        self,
+        queries: pd.DataFrame,
+        corpus: pd.DataFrame | None = None,
+        matches: pd.DataFrame | None = None,
+        seed: int = 0,
+    ) -> Self:
+        self._fit(queries, corpus, matches)
+        return self
+
+    def build_index(self, corpus: pd.DataFrame) -> SparseIndex:
+        corpus = in_content_order(corpus)
+        return self._index(corpus, split_words(corpus))[0]
+
+    def load_index(self, folder: Path) -> SparseIndex:
+        return SparseIndex.load(folder)
+
+    def retrieve(
+        self, index: SparseIndex, queries: pd.DataFrame, k: int, exclude_self: bool = False
+    ) -> pd.DataFrame:
+        words = split_words(queries)
+        statistics = TermStatistics(index.term_hash, index.term_weight, index.priority)
+        vectors = query_vectors(words, trigram_terms(words), _of(queries, self.query_weights), statistics)
+        return self._candidates(index, queries.index, vectors, k, exclude_self)
+
+    def block(self, queries: pd.DataFrame, corpus: pd.DataFrame | None, k: int) -> pd.DataFrame:
+        """The same as the three stages, without tokenising the corpus three times."""
+        ordered, words = self._fit(queries, corpus, None)
+        index, vectors = self._index(ordered, words)
+        if corpus is not None:
+            return self.retrieve(index, queries, k)
+        rows, scores = index.search(vectors, k, search_effort(len(ordered), k, self.effort), np.arange(len(ordered)))
+        place = ordered.index.get_indexer(queries.index)
+        return index.as_pairs(queries.index, rows[place], scores[place])
+
+    def _fit(
+        self, queries: pd.DataFrame, corpus: pd.DataFrame | None, matches: pd.DataFrame | None
+    ) -> tuple[pd.DataFrame, Words]:
+        queries = in_content_order(queries)
+        query_words = split_words(queries)
+        corpus = queries if corpus is None else in_content_order(corpus)
+        corpus_words = query_words if corpus is queries else split_words(corpus)
+        known = None
+        if matches is not None:
+            left = queries.index.get_indexer(pd.Index(matches["left_id"]))
+            right = corpus.index.get_indexer(pd.Index(matches["right_id"]))
+            order = np.lexsort((right, left))
+            known = left[order], right[order]
+        query_weights, corpus_weights = learn_column_weights(query_words, corpus_words, known)
+        self.query_weights = dict(zip(queries.columns, query_weights.tolist(), strict=True))
+        self.corpus_weights = dict(zip(corpus.columns, corpus_weights.tolist(), strict=True))
+        return corpus, corpus_words
+
+    def _index(self, corpus: pd.DataFrame, words: Words) -> tuple[SparseIndex, Sparse]:
+        vectors, statistics = corpus_vectors(words, trigram_terms(words), _of(corpus, self.corpus_weights))
+        return SparseIndex.build(corpus.index, vectors, *statistics, self.shard_size), vectors
+
+    def _candidates(
+        self, index: SparseIndex, ids: pd.Index, vectors: Sparse, k: int, exclude_self: bool
+    ) -> pd.DataFrame:
+        contested = self.competition > 0 and not exclude_self
+        depth = max(k, _CONTESTED) if contested else k
+        skip = index.ids.get_indexer(ids) if exclude_self else None
+        rows, scores = index.search(vectors, depth, search_effort(len(index.ids), depth, self.effort), skip)
+        if contested:
+            best = np.full(len(index.ids), 1e-9, np.float32)
+            np.maximum.at(best, rows.ravel(), scores.ravel())
+            scores = scores * (scores / best[rows]) ** np.float32(self.competition)
+            order = np.argsort(-scores, axis=1, kind="stable")[:, :k]
+            rows, scores = np.take_along_axis(rows, order, 1), np.take_along_axis(scores, order, 1)
+        return index.as_pairs(ids, rows, scores)
+
+    def _save_state(self, folder: Path) -> None:
+        write_json(folder / "weights.json", {"queries": self.query_weights, "corpus": self.corpus_weights})
+
+    def _load_state(self, folder: Path) -> None:
+        saved = read_json(folder / "weights.json")
+        self.query_weights, self.corpus_weights = saved["queries"], saved["corpus"]
+
+
+def _of(table: pd.DataFrame, weights: dict[str, float]) -> np.ndarray:
+    """A column that `fit` did not see counts in full."""
+    return np.array([weights.get(column, 1.0) for column in table.columns])

@@ -1,0 +1,205 @@
+"""Splitting every cell of a table into words, once, in compiled code."""
+
+import unicodedata
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from er_core.compiled import inline, kernel
+
+BREAK, LETTER, DIGIT, JOINER, POINT, ACCENT, UNSPACED = range(7)
+_UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
+_ZERO, _FULL_STOP = ord("0"), ord(".")
+HASH_SEED = np.uint64(0xCBF29CE484222325)
+
+
+class Words(NamedTuple):
+    """A table's words. Cell `row * columns + column` holds `word[cell_start[cell] : cell_start[cell + 1]]`."""
+
+    columns: int
+    chars: np.ndarray
+    """The folded code points of all cells, without what stood between the words."""
+    char_start: np.ndarray
+    """Where each cell starts in `chars`."""
+    cell_start: np.ndarray
+    word: np.ndarray
+    """Positions in the vocabulary, which is sorted by hash and so does not depend on row order."""
+    word_hash: np.ndarray
+    word_start: np.ndarray
+    """Where each word of the vocabulary can be read in `chars`."""
+    word_length: np.ndarray
+
+    @property
+    def rows(self) -> int:
+        return (len(self.cell_start) - 1) // self.columns
+
+    def spell(self, word: int) -> str:
+        start = self.word_start[word]
+        return "".join(map(chr, self.chars[start : start + self.word_length[word]]))
+
+    def token_cells(self) -> np.ndarray:
+        """The cell of each entry of `word`."""
+        return np.repeat(np.arange(len(self.cell_start) - 1), np.diff(self.cell_start))
+
+    def take(self, rows: np.ndarray) -> "Words":
+        """These rows' words, over the same vocabulary. `char_start` is not carried over."""
+        cells = (rows[:, None].astype(np.int64) * self.columns + np.arange(self.columns)).ravel()
+        cell_start, tokens = gather_spans(self.cell_start, cells)
+        return self._replace(cell_start=cell_start, word=self.word[tokens], char_start=cell_start[:0])
+
+    def of_cell(self, row: int, column: int) -> np.ndarray:
+        cell = row * self.columns + column
+        return self.word[self.cell_start[cell] : self.cell_start[cell + 1]]
+
+
+def split_words(table: pd.DataFrame, join_punctuation: bool = True) -> Words:
+    """Words in lower case and without accents.
+
+    With `join_punctuation`, `PS-LX350H` is the word `pslx350h` and `12,50` is `12.5`; without it, all
+    punctuation ends a word. A script without spaces gives its characters and their overlapping pairs.
+    """
+    text, text_start = _code_points(table)
+    classes = np.zeros(int(text.max(initial=0)) + 1, np.uint8)
+    classes[text] = 1
+    present = np.flatnonzero(classes)
+    classes[present] = [_character_class(chr(point)) for point in present]
+    if not join_punctuation:
+        classes[(classes == JOINER) | (classes == POINT)] = BREAK
+    chars, char_start, cell_start, hashes, starts, lengths = _split(text, text_start, classes)
+    word, word_hash, example = number_hashes(hashes)
+    columns = table.shape[1]
+    return Words(columns, chars, char_start, cell_start, word, word_hash, starts[example], lengths[example])
+
+
+def gather_spans(start: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For some spans of a ragged array: where each starts when they are laid end to end, and their entries."""
+    sizes = start[chosen + 1] - start[chosen]
+    new_start = np.concatenate([[0], np.cumsum(sizes)])
+    return new_start, np.repeat(start[chosen] - new_start[:-1], sizes) + np.arange(new_start[-1])
+
+
+def number_hashes(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Like `np.unique` with inverse and index, but by hash table: (numbers, sorted hashes, an occurrence)."""
+    codes, distinct = pd.factorize(hashes)
+    order = np.argsort(distinct)
+    rank = np.empty(len(order), np.int32)
+    rank[order] = np.arange(len(order))
+    numbers = rank[codes]
+    example = np.empty(len(order), np.int64)
+    example[numbers] = np.arange(len(numbers))
+    return numbers, distinct[order], example
+
+
+def _code_points(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """All cells, row by row, decomposed and in lower case; and where each starts."""
+    rows, columns = table.shape
+    parts = [pa.chunked_array(pa.array(values, pa.large_string())) for _, values in table.items()]
+    cells = pa.chunked_array([chunk for part in parts for chunk in part.chunks], pa.large_string())
+    cells = cells.take(np.arange(rows * columns).reshape(columns, rows).T.ravel()).combine_chunks()
+    foreign = pc.invert(pc.string_is_ascii(cells))
+    folded = [_fold(cell) for cell in cells.filter(foreign).to_pylist()]
+    cells = pc.replace_with_mask(pc.ascii_lower(cells), foreign, pa.array(folded, pa.large_string()))
+    starts = np.concatenate([[0], np.cumsum(pc.utf8_length(cells).to_numpy())])
+    whole = pc.binary_join(pa.LargeListArray.from_arrays([0, len(cells)], cells), pa.scalar("", cells.type))
+    return np.frombuffer(whole[0].as_py().encode("utf-32-le"), np.uint32), starts
+
+
+def _fold(text: str) -> str:
+    # Upper case first, so that a dotless i folds as it would in a file saved in capitals.
+    return unicodedata.normalize("NFKD", text).upper().casefold()
+
+
+def _character_class(character: str) -> int:
+    category = unicodedata.category(character)
+    if "\u0300" <= character <= "\u036f" or category == "Cf":
+        return ACCENT
+    if category[0] == "N":
+        return DIGIT
+    if category[0] in "LM":
+        return UNSPACED if unicodedata.name(character, "").startswith(_UNSPACED_SCRIPTS) else LETTER
+    if character in ".,:":
+        return POINT
+    return JOINER if character in "-‐‑/'’_" else BREAK
+
+
+@inline
+def hash_step(state: np.uint64, character: int) -> np.uint64:
+    state = (state ^ np.uint64(character)) * np.uint64(0x9E3779B97F4A7C15)
+    return state ^ (state >> np.uint64(29))
+
+
+@kernel
+def _split(text: np.ndarray, text_start: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, ...]:
+    cells = len(text_start) - 1
+    chars = np.empty(len(text), np.uint32)
+    char_start, cell_start = np.zeros(cells + 1, np.int64), np.zeros(cells + 1, np.int64)
+    # Room for the worst case costs nothing: pages that are never written are never allocated.
+    starts, lengths = np.empty(2 * len(text), np.int64), np.empty(2 * len(text), np.int32)
+    written = count = 0
+    for cell in range(cells):
+        at, end = text_start[cell], text_start[cell + 1]
+        previous = BREAK
+        while at < end:
+            kind = classes[text[at]]
+            if kind == UNSPACED:
+                chars[written] = text[at]
+                written, at = written + 1, at + 1
+                for length in range(2 if previous == UNSPACED else 1, 0, -1):
+                    starts[count], lengths[count] = written - length, length
+                    count += 1
+            elif kind in (LETTER, DIGIT):
+                starts[count] = written
+                at, written = _read_word(text, classes, at, end, chars, written)
+                lengths[count] = written - starts[count]
+                count += 1
+            else:
+                at += 1
+            previous = kind
+        char_start[cell + 1], cell_start[cell + 1] = written, count
+    hashes = np.empty(count, np.uint64)
+    for token in range(count):
+        state = HASH_SEED
+        for at in range(starts[token], starts[token] + lengths[token]):
+            state = hash_step(state, chars[at])
+        hashes[token] = state
+    return chars[:written], char_start, cell_start, hashes, starts[:count], lengths[:count]
+
+
+@inline
+def _read_word(
+    text: np.ndarray, classes: np.ndarray, at: int, end: int, chars: np.ndarray, written: int
+) -> tuple[int, int]:
+    """Copy one word to `chars`; return the positions after it in `text` and in `chars`."""
+    points, point_at, decimals = 0, 0, 0
+    while at < end:
+        kind = classes[text[at]]
+        if kind in (LETTER, DIGIT):
+            if kind == DIGIT and written == point_at + decimals:
+                decimals += 1
+            chars[written] = text[at]
+            written += 1
+        elif kind in (JOINER, POINT):
+            following = classes[text[at + 1]] if at + 1 < end else BREAK
+            if following != LETTER and following != DIGIT:
+                break
+            if kind == POINT and following == DIGIT and classes[text[at - 1]] == DIGIT:
+                points, point_at, decimals = points + 1, written, 0
+            elif kind == POINT and text[at] != _FULL_STOP:
+                break
+        elif kind != ACCENT:
+            break
+        at += 1
+    # Before three digits, the mark may group thousands; dropping it reads both conventions alike.
+    if points == 1 and decimals != 3:
+        if written == point_at + decimals:
+            while written > point_at and chars[written - 1] == _ZERO:
+                written -= 1
+        if written > point_at:
+            for position in range(written, point_at, -1):
+                chars[position] = chars[position - 1]
+            chars[point_at] = _FULL_STOP
+            written += 1
+    return at, written
