@@ -1,5 +1,6 @@
 """Finding a pretrained model's files, on disk or on the Hugging Face hub."""
 
+import os
 from pathlib import Path
 
 from er_core.errors import UserError, import_extra
@@ -11,6 +12,7 @@ def checkpoint_file(checkpoint: str, file_name: str) -> Path:
         if not (folder / file_name).is_file():
             raise UserError(f"The checkpoint {checkpoint!r} has no {file_name}.")
         return folder / file_name
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read when the library is imported
     hub = import_extra("huggingface_hub", "neural")
     try:
         cached = hub.try_to_load_from_cache(checkpoint, file_name)

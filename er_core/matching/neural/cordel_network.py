@@ -10,13 +10,16 @@ HIDDEN_WIDTH = 256
 class CordelNetwork(nn.Module):
     """A one-layer network for each group of summed word vectors, then a two-layer classifier."""
 
-    def __init__(self, groups: int, dimension: int) -> None:
+    def __init__(self, groups: int, dimension: int, dropout: float = 0.0) -> None:
         super().__init__()
         bound = dimension**-0.5  # as in nn.Linear
         self.group_weights = nn.Parameter(torch.empty(groups, dimension, GROUP_WIDTH).uniform_(-bound, bound))
         self.group_biases = nn.Parameter(torch.zeros(groups, 1, GROUP_WIDTH))
         self.classifier = nn.Sequential(
-            nn.Linear(groups * GROUP_WIDTH, HIDDEN_WIDTH), nn.ReLU(), nn.Linear(HIDDEN_WIDTH, 2)
+            nn.Dropout(dropout),
+            nn.Linear(groups * GROUP_WIDTH, HIDDEN_WIDTH),
+            nn.ReLU(),
+            nn.Linear(HIDDEN_WIDTH, 2),
         )
 
     def forward(self, sums: torch.Tensor) -> torch.Tensor:
