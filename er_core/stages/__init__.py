@@ -1,0 +1,1 @@
+"""Stage outputs, stored under a key made of everything that can change them."""
