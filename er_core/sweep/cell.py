@@ -1,0 +1,56 @@
+"""A cell of a sweep: one method, fitted once, on one data set."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from er_core.stages.store import Facts, Output, StageStore
+from er_core.sweep.config import Search
+from er_core.sweep.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class MethodSpec:
+    """All that a sweep needs to know about a method without importing it."""
+
+    label: str
+    """Its name in the results, which for a variant is not `name`."""
+    name: str
+    module: str
+    settings: dict[str, Any]
+    files: dict[str, str]
+    """The digest of each local file or folder that a setting names."""
+    seeded: bool
+    uses_labels: bool
+    search: Search
+
+
+@dataclass(frozen=True)
+class Cell:
+    store: StageStore
+    data: Snapshot
+    method: MethodSpec
+    seeds: tuple[int, ...]
+    """The seeds that this fit stands for: all of them, if the method ignores its seed."""
+
+    def __str__(self) -> str:
+        seed = f" · seed {self.seeds[0]}" if self.method.seeded else ""
+        return f"{self.method.label} · {self.data.name}{seed}"
+
+    def compute(
+        self, stage: str, make: Callable[[Path], Facts], parts: Iterable[str], **inputs: Any
+    ) -> Output:
+        """Run a stage that uses the method, and reads the named parts of the data set."""
+        method = self.method
+        inputs |= {"data": self.data.digest(*parts), "method": [method.name, method.settings, method.files]}
+        return self.store.compute(stage, make, inputs, code=[method.module])
+
+
+def cells(store: StageStore, data: Snapshot, methods: Iterable[MethodSpec], seeds: int) -> list[Cell]:
+    every_seed = tuple(range(seeds))
+    return [
+        Cell(store, data, method, group)
+        for method in methods
+        for group in ([(seed,) for seed in every_seed] if method.seeded else [every_seed])
+    ]

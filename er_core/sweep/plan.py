@@ -1,0 +1,130 @@
+"""Turning what the user asked for into a checked plan, before any work starts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from er_core.blocking.registry import BLOCKERS
+from er_core.data.registry import BUILT_IN_DATASETS, check_dataset_name
+from er_core.errors import UserError
+from er_core.matching.registry import MATCHERS
+from er_core.method import Registry
+from er_core.stages.digest import digest_file, digest_folder, digest_value
+from er_core.stages.store import Facts, StageStore
+from er_core.sweep.cell import MethodSpec
+from er_core.sweep.config import Search, SweepConfig, checked
+from er_core.workspace import home
+
+Profile = Literal["cpu", "paper"]
+
+DEFAULT_DATASETS = list(BUILT_IN_DATASETS)
+DEFAULT_BLOCKERS = ["ngram", "bm25"]
+DEFAULT_MATCHERS = ["cordel"]
+DEFAULT_SEEDS = 3
+
+
+@dataclass(frozen=True)
+class Plan:
+    store: StageStore
+    datasets: list[str]
+    blockers: list[MethodSpec]
+    matchers: list[MethodSpec]
+    seeds: int
+    profile: Profile
+
+
+def plan_sweep(
+    datasets: Sequence[str] = DEFAULT_DATASETS,
+    blockers: Sequence[str] = DEFAULT_BLOCKERS,
+    matchers: Sequence[str] = DEFAULT_MATCHERS,
+    seeds: int = DEFAULT_SEEDS,
+    profile: Profile = "cpu",
+    config: SweepConfig | None = None,
+) -> Plan:
+    config = config or SweepConfig()
+    blockers, matchers = ([] if list(names) == ["none"] else names for names in (blockers, matchers))
+    if not datasets:
+        raise UserError("Name at least one data set.")
+    if not blockers and not matchers:
+        raise UserError("With no blocker and no matcher there is nothing to measure.")
+    if seeds < 1:
+        raise UserError("The number of seeds must be at least 1.")
+    if profile not in get_args(Profile):
+        raise UserError(f"There is no profile {profile!r}. Choose from: {', '.join(get_args(Profile))}.")
+    for name in datasets:
+        check_dataset_name(name)
+    store = StageStore(home() / "stages")
+    for label in config.variants:
+        if label in (*BLOCKERS.entries, *MATCHERS.entries, "none"):
+            raise UserError(f"The variant {label!r} needs a name that no method has.")
+    for label in (
+        *config.methods,
+        *config.variants,
+    ):  # a slip is refused even if this sweep would not meet it
+        name = _method_name(label, config)
+        _describe(store, _registry_of(name), label, config, profile)
+    return Plan(
+        store,
+        list(dict.fromkeys(datasets)),
+        [_describe(store, BLOCKERS, label, config, profile) for label in _labels(BLOCKERS, blockers, config)],
+        [_describe(store, MATCHERS, label, config, profile) for label in _labels(MATCHERS, matchers, config)],
+        seeds,
+        profile,
+    )
+
+
+def _method_name(label: str, config: SweepConfig) -> str:
+    return config.variants[label].method if label in config.variants else label
+
+
+def _registry_of(name: str) -> Registry:
+    for registry in (BLOCKERS, MATCHERS):
+        if name in registry.entries:
+            return registry
+    raise UserError(
+        f"There is no method {name!r}. Choose from: {', '.join([*BLOCKERS.names(), *MATCHERS.names()])}."
+    )
+
+
+def _labels(registry: Registry, asked: Sequence[str], config: SweepConfig) -> list[str]:
+    """The methods asked for and, unless there are none, every variant of their kind."""
+    variants = [label for label, variant in config.variants.items() if variant.method in registry.entries]
+    return list(dict.fromkeys([*asked, *variants])) if asked else []
+
+
+def _describe(
+    store: StageStore, registry: Registry, label: str, config: SweepConfig, profile: str
+) -> MethodSpec:
+    name = _method_name(label, config)
+    if name not in registry.entries:
+        registry.lookup(name)  # raises, listing the choices
+    options = dict(config.methods.get(name, {}))
+    if label in config.variants:
+        options |= config.methods.get(label, {}) | config.variants[label].model_dump(exclude={"method"})
+    search = config.model_dump(include=set(Search.model_fields))
+    if registry is BLOCKERS:
+        search |= {key: options.pop(key) for key in Search.model_fields if key in options}
+
+    def check_settings(_: Path) -> Facts:
+        method = registry.create(name, options, profile)
+        uses_labels = registry is BLOCKERS and method.uses_labels
+        return {"settings": method.settings(), "seeded": method.seeded, "uses_labels": uses_labels}
+
+    # Stored like any stage, so that a rerun need not import the method's libraries.
+    module = registry.entries[name].module
+    facts = store.compute(
+        "settings", check_settings, {"method": [name, repr(options), profile]}, [module]
+    ).facts
+    files = _local_files(facts["settings"])
+    return MethodSpec(label, name, module, files=files, search=checked(Search, search, label), **facts)
+
+
+def _local_files(settings: Mapping[str, Any]) -> dict[str, str]:
+    """A checkpoint on disk can change while its name stays the same."""
+    paths = {key: Path(value) for key, value in settings.items() if isinstance(value, str) and value}
+    return {
+        key: digest_value(digest_folder(path)) if path.is_dir() else digest_file(path)
+        for key, path in paths.items()
+        if path.exists()
+    }

@@ -1,0 +1,109 @@
+"""The last stage: `results.csv`, `report.html`, and the tables and charts that Prefect shows too."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import mkdtemp
+
+import pandas as pd
+
+from er_core.data.layout import SPLITS
+from er_core.data.writing import write_csv
+from er_core.errors import UserError
+from er_core.evaluation.figures import data_uri
+from er_core.evaluation.page import Table, render_page
+from er_core.evaluation.recall_charts import draw_recall_charts, recall_points
+from er_core.evaluation.sweep_tables import result_tables
+from er_core.stages.store import StageStore
+from er_core.sweep.plan import Plan
+from er_core.sweep.results import Failure, Findings, results_frame
+from er_core.sweep.snapshot import TABLES, Snapshot
+from er_core.workspace import home
+
+
+@dataclass(frozen=True)
+class Report:
+    page: Path
+    summary: str
+    tables: list[Table]
+    charts: dict[str, Path]
+    """Each data set's recall curves, as a path that takes the suffix `.svg` or `.png`."""
+    failures: list[Failure]
+
+
+def runs_folder() -> Path:
+    folder = home() / "runs"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def output_folder(out: str | Path | None) -> Path:
+    """The folder asked for, or a new one in the workspace."""
+    if not out:
+        return Path(mkdtemp(prefix=f"{datetime.now(UTC):%Y%m%d-%H%M%S}-", dir=runs_folder()))
+    folder = Path(out).expanduser().absolute()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"Cannot use {folder} as the output folder: {error.strerror}.") from error
+    return folder
+
+
+def write_report(plan: Plan, findings: Findings, out: Path) -> Report:
+    results = results_frame(findings)
+    write_csv(results, out / "results.csv")
+    tables = [table for table in (*result_tables(results), _datasets_table(findings.datasets)) if table.rows]
+    report = Report(
+        out / "report.html", _summary(plan), tables, _charts(plan.store, results), findings.failures
+    )
+    images = {f"Recall on {name}": data_uri(stem.with_suffix(".svg")) for name, stem in report.charts.items()}
+    page = render_page("sweep.html", **vars(report) | {"charts": images})
+    report.page.write_text(page, encoding="utf-8")
+    _write_tracebacks(findings.failures, out / "errors.log")
+    return report
+
+
+def _summary(plan: Plan) -> str:
+    blockers, matchers = (
+        ", ".join(method.label for method in methods) or "none" for methods in (plan.blockers, plan.matchers)
+    )
+    return (
+        f"Data sets: {', '.join(plan.datasets)}. Blockers: {blockers}. Matchers: {matchers}. "
+        f"Seeds: {plan.seeds}. Profile: {plan.profile}. "
+        f"Written by erflow {version('erflow')} on {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC."
+    )
+
+
+def _charts(store: StageStore, results: pd.DataFrame) -> dict[str, Path]:
+    """Stored like any stage, since drawing would take a good part of a rerun."""
+    points = recall_points(results)
+    output = store.compute(
+        "charts", lambda folder: draw_recall_charts(points, folder), {"points": points.to_csv(index=False)}
+    )
+    return {dataset: output.folder / stem for dataset, stem in output.facts.items()}
+
+
+def _datasets_table(datasets: list[Snapshot]) -> Table:
+    rows = []
+    for data in datasets:
+        facts = data.output.facts
+        counts = facts["rows"]
+        rows.append(
+            {
+                "Data set": data.name,
+                "Credit": facts["credit"],
+                "Records": " × ".join(f"{counts[table]:,}" for table in TABLES if table in counts),
+                "Labelled pairs": f"{sum(counts.get(split, 0) for split in SPLITS):,}",
+                "Full truth": "known" if data.has("matches") or data.has("entities") else "unknown",
+                "Validate, s": f"{facts['seconds']:.2f}",
+            }
+        )
+    note = "Matching needs all three labelled splits. End to end needs the full truth as well."
+    return Table("Data sets", note, rows, label_columns=2)
+
+
+def _write_tracebacks(failures: list[Failure], log: Path) -> None:
+    log.unlink(missing_ok=True)
+    if tracebacks := [f"{failure.step}\n{failure.traceback}" for failure in failures if failure.traceback]:
+        log.write_text("\n".join(tracebacks), encoding="utf-8")

@@ -1,0 +1,81 @@
+"""What a sweep found, and the rows of `results.csv`."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pandas as pd
+
+from er_core.stages.store import Output
+from er_core.storage import read_json
+from er_core.sweep.blocking import learns_from_labels
+from er_core.sweep.cell import Cell
+from er_core.sweep.snapshot import Snapshot
+
+COLUMNS = ["dataset", "stage", "method", "blocker", "trained_on", "seed", "k", "metric", "value", "config"]
+
+
+@dataclass(frozen=True)
+class Measurement:
+    stage: Literal["blocking", "matching", "end_to_end"]
+    cell: Cell
+    metrics: Output
+    timed_steps: dict[str, Output]
+    blocker: Cell | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    step: str
+    message: str
+    traceback: str | None
+    """None if the user can mend it from the message."""
+
+
+@dataclass
+class Findings:
+    datasets: list[Snapshot] = field(default_factory=list)
+    measurements: list[Measurement] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+
+
+def shared_seeds(cell: Cell, other: Cell) -> list[int]:
+    return [seed for seed in cell.seeds if seed in other.seeds]
+
+
+def results_frame(findings: Findings) -> pd.DataFrame:
+    rows = [row for measurement in findings.measurements for row in _rows(measurement)]
+    return pd.DataFrame(rows, columns=COLUMNS).astype({"k": "Int64", "value": "float64"})
+
+
+def _rows(measurement: Measurement) -> Iterator[list[Any]]:
+    cell, blocker = measurement.cell, measurement.blocker
+    values = read_json(measurement.metrics.folder / "metrics.json")
+    values |= {f"{step}_seconds": output.facts["seconds"] for step, output in measurement.timed_steps.items()}
+    names = [cell.data.name, measurement.stage, cell.method.label, blocker.method.label if blocker else ""]
+    config = json.dumps(_config(measurement), ensure_ascii=False)
+    one_k = blocker.method.search.matched_k if blocker else None
+    for seed in shared_seeds(cell, blocker or cell):
+        for metric, value in values.items():
+            for k, point in enumerate(value, start=1) if isinstance(value, list) else [(one_k, value)]:
+                yield [*names, cell.data.name, seed, k, metric, point, config]
+
+
+def _config(measurement: Measurement) -> dict[str, Any]:
+    if measurement.stage == "blocking":
+        return _blocker_config(measurement.cell)
+    method = measurement.cell.method
+    blocker = {"blocker": _blocker_config(measurement.blocker)} if measurement.blocker else {}
+    return {"method": method.name, **method.settings, **blocker}
+
+
+def _blocker_config(cell: Cell) -> dict[str, Any]:
+    method = cell.method
+    supervision = "labels" if learns_from_labels(cell) else "none"
+    return {
+        "method": method.name,
+        **method.settings,
+        "query": method.search.query,
+        "supervision": supervision,
+    }

@@ -1,0 +1,100 @@
+"""The order of a sweep's tasks, over data sets, blockers, matchers and seeds."""
+
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+from prefect import get_run_logger
+from prefect.utilities.annotations import quote
+
+from er_core.data.layout import SPLITS
+from er_core.stages.store import Output
+from er_core.sweep.cell import Cell, cells
+from er_core.sweep.plan import Plan
+from er_core.sweep.report import Report
+from er_core.sweep.results import Findings, Measurement, shared_seeds
+from er_core.sweep.snapshot import Snapshot
+from flows.steps import Steps, progress
+from tasks.blocking import build_index, retrieve, train_blocker
+from tasks.data import ingest, validate
+from tasks.evaluation import evaluate_blocking, evaluate_end_to_end, evaluate_matching
+from tasks.matching import match_candidates, match_test_pairs, train_matcher
+from tasks.report import report
+
+
+class SweepFailedError(Exception):
+    """Some steps failed. The report holds everything else."""
+
+    def __init__(self, written: Report) -> None:
+        steps = "; ".join(failure.step for failure in written.failures)
+        super().__init__(f"Failed: {steps}. See {written.page}")
+        self.report = written
+
+
+def run_sweep(plan: Plan, out: Path) -> Path:
+    """Run every task of a plan within the current flow run, and give the report's path."""
+    steps = Steps()
+    findings = Findings(failures=steps.failures)
+    grid = _Grid(plan, steps, findings)
+    for name in plan.datasets:
+        grid.measure(name)
+    for logger in (progress, get_run_logger()):
+        logger.info("Stages: %d computed, %d reused.", steps.tally["computed"], steps.tally["reused"])
+    progress.debug("Write the report")
+    written = report(plan, quote(findings), out)  # type: ignore[call-overload]  # quoted: slow to search for futures
+    if written.failures:
+        raise SweepFailedError(written)
+    return written.page
+
+
+@dataclass
+class _Grid:
+    plan: Plan
+    steps: Steps
+    findings: Findings
+
+    def measure(self, name: str) -> None:
+        plan, data = self.plan, self._prepare(name)
+        if data is None:
+            return
+        self.findings.datasets.append(data)
+        matchers = plan.matchers if data.has("right", *SPLITS) else []
+        blocked = [(cell, self._block(cell)) for cell in cells(plan.store, data, plan.blockers, plan.seeds)]
+        trained = [(cell, self._match(cell)) for cell in cells(plan.store, data, matchers, plan.seeds)]
+        for (blocker, candidates), (cell, model) in product(blocked, trained):
+            if data.has("matches") and candidates and model and shared_seeds(cell, blocker):
+                self._end_to_end(cell, model, blocker, candidates)
+
+    def _prepare(self, name: str) -> Snapshot | None:
+        run, data = self.steps.run, None
+        with self.steps.group(name):
+            data = Snapshot(name, run(validate, self.plan.store, run(ingest, name)))
+        return data
+
+    def _block(self, cell: Cell) -> Output | None:
+        run, candidates = self.steps.run, None
+        with self.steps.group(str(cell)):
+            model = run(train_blocker, cell)
+            index = run(build_index, cell, model)
+            candidates = run(retrieve, cell, model, index)
+            metrics = run(evaluate_blocking, cell, candidates)
+            timed_steps = {"train": model, "index": index, "retrieve": candidates}
+            self.findings.measurements.append(Measurement("blocking", cell, metrics, timed_steps))
+        return candidates
+
+    def _match(self, cell: Cell) -> Output | None:
+        run, model = self.steps.run, None
+        with self.steps.group(str(cell)):
+            model = run(train_matcher, cell)
+            scores = run(match_test_pairs, cell, model)
+            metrics = run(evaluate_matching, cell, scores)
+            timed_steps = {"train": model, "match": scores}
+            self.findings.measurements.append(Measurement("matching", cell, metrics, timed_steps))
+        return model
+
+    def _end_to_end(self, cell: Cell, model: Output, blocker: Cell, candidates: Output) -> None:
+        with self.steps.group(f"{blocker.method.label} + {cell}"):
+            decisions = self.steps.run(match_candidates, cell, model, blocker, candidates)
+            metrics = self.steps.run(evaluate_end_to_end, cell, blocker, decisions)
+            measurement = Measurement("end_to_end", cell, metrics, {"match": decisions}, blocker)
+            self.findings.measurements.append(measurement)
