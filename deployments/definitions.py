@@ -1,0 +1,34 @@
+"""The deployments that `erflow serve` registers."""
+
+from typing import Any
+
+from prefect import Flow
+from prefect.deployments.runner import RunnerDeployment
+from prefect.schedules import Cron
+from prefect.types.entrypoint import EntrypointType
+
+from er_core.data.registry import PUBLIC_DATASETS
+from flows.benchmark_sweep import benchmark_sweep
+from flows.nightly_reevaluation import nightly_reevaluation
+
+NIGHTLY = Cron("0 2 * * *", timezone="UTC", slug="nightly")
+
+
+def deployments() -> list[RunnerDeployment]:
+    return [
+        _deployment(benchmark_sweep, "default", "A sweep on the built-in generated data."),
+        _deployment(
+            benchmark_sweep,
+            "public",
+            "A sweep on the public benchmark sets, downloaded unless ERFLOW_DATA holds them.",
+            parameters={"datasets": list(PUBLIC_DATASETS)},
+        ),
+        _deployment(nightly_reevaluation, "default", "The default sweep, every night.", schedule=NIGHTLY),
+    ]
+
+
+def _deployment(flow: Flow[..., Any], name: str, description: str, **options: Any) -> RunnerDeployment:
+    # By module, not by file: a file's path means nothing once erflow is installed from a wheel.
+    return RunnerDeployment.from_flow(
+        flow, name, description=description, entrypoint_type=EntrypointType.MODULE_PATH, **options
+    )
