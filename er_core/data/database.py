@@ -26,7 +26,16 @@ def is_url(source: object) -> bool:
 
 def redact(url: str) -> str:
     """The URL with *** for its passwords. It need not be well formed; a path comes back as it is."""
-    return _PASSWORD.sub(r"\1***", _SECRET_OPTION.sub(r"\1***", url))
+    shown, end = "", 0
+    for start, stop in sorted(match.span(2) for match in _secrets(url)):
+        if start > end:  # the two patterns may overlap
+            shown += url[end:start] + "***"
+        end = max(end, stop)
+    return shown + url[end:]
+
+
+def _secrets(url: str) -> list[re.Match[str]]:
+    return [*_PASSWORD.finditer(url), *_SECRET_OPTION.finditer(url)]
 
 
 def read_database(url: str, options: ReadOptions) -> Grid:
@@ -45,7 +54,7 @@ def read_database(url: str, options: ReadOptions) -> Grid:
 
 
 def _without_secrets(message: str, url: str) -> str:
-    for match in (*_PASSWORD.finditer(url), *_SECRET_OPTION.finditer(url)):
+    for match in _secrets(url):
         for spelling in filter(None, (match[2], unquote(match[2]), unquote_plus(match[2]))):
             message = message.replace(spelling, "***")
     return message

@@ -9,7 +9,7 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -86,21 +86,22 @@ def _find_separator(text: str) -> str:
     return max(SEPARATORS, key=fit)
 
 
-def _find_layout(label: str, text: str, separator: str) -> _Layout:
-    for spaced in (False, True):
-        reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=spaced)
-        rows, ends = [], [0]
-        for row in reader:
-            rows.append(row)
-            ends.append(reader.line_num)
-            if len(rows) >= SAMPLE_ROWS and any(map(reach, rows[-SAMPLE_ROWS // 2 :])):
-                break
-        at = find_header(rows)
-        if at is None:
-            raise UserError(f"{label} is empty.")
-        header = rows[at]
-        if spaced or reach(header) < 2 or not all(cell.startswith(" ") for cell in header[1 : reach(header)]):
+def _find_layout(label: str, text: str, separator: str, spaced: bool = False) -> _Layout:
+    reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=spaced)
+    rows, ends, filled = [], [0], 0
+    for row in reader:
+        rows.append(row)
+        ends.append(reader.line_num)
+        if (filled := filled + bool(reach(row))) == SAMPLE_ROWS:
             break
+    at = find_header(rows)
+    if at is None:
+        raise UserError(f"{label} is empty.")
+    header = rows[at]
+    if not spaced and reach(header) > 1 and all(cell.startswith(" ") for cell in header[1 : reach(header)]):
+        return _find_layout(label, text, separator, spaced=True)
+    for start, end in pairwise(ends[: at + 2]):
+        _check_quotes(f"{label}, line {start + 1}", list(islice(_lines(text), start, end)), separator, spaced)
     check_width(label, reach(header))
     # Either the header or the rows may end in separators that the other lacks.
     body = [row for row in rows[at + 1 :] if reach(row)]
@@ -145,7 +146,9 @@ def _read_row_by_row(label: str, body: str, layout: _Layout) -> tuple[list[pd.Se
     for row in reader:
         place = layout.header_lines + start + 1
         if reader.line_num > start + 1 or reader.line_num == len(lines):
-            _check_quotes(f"{label}, line {place}", lines[start : reader.line_num], layout)
+            _check_quotes(
+                f"{label}, line {place}", lines[start : reader.line_num], layout.separator, layout.spaced
+            )
         if len(row) != layout.row_length or any(row[len(layout.header) :]):
             if reach(row):
                 raise UserError(
@@ -161,14 +164,14 @@ def _read_row_by_row(label: str, body: str, layout: _Layout) -> tuple[list[pd.Se
     return columns, np.array(places, dtype=np.int64)
 
 
-def _check_quotes(where: str, lines: list[str], layout: _Layout) -> None:
+def _check_quotes(where: str, lines: list[str], separator: str, spaced: bool) -> None:
     """A stray opening quote would swallow the rows after it, so a row of several lines must be exact."""
     if len(lines) == 1:
-        cells = next(csv.reader([lines[0] + "\n"], delimiter=layout.separator), [])
+        cells = next(csv.reader([lines[0] + "\n"], delimiter=separator, skipinitialspace=spaced))
         if not cells or not cells[-1].endswith("\n"):
             return
     try:
-        list(csv.reader(lines, delimiter=layout.separator, skipinitialspace=layout.spaced, strict=True))
+        list(csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=True))
     except csv.Error as error:
         raise UserError(
             f"{where}: a quote is opened and not properly closed. Inside quotes, write a quote twice."

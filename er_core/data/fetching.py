@@ -20,7 +20,7 @@ TIMEOUT_SECONDS = 60
 
 
 def generated(declaration: GeneratedDataset, folder: Path) -> Path:
-    """A subfolder named after the recipe and the generator's code, so that a stale copy is never used."""
+    """A folder named after the recipe and the generator's code, so that a stale copy is never used."""
     digest = hashlib.sha256(repr(declaration).encode())
     for source in sorted(Path(generator.__file__).parent.glob("*.py")):
         digest.update(source.read_bytes())

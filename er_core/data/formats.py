@@ -93,7 +93,7 @@ def read_spreadsheet(path: Path, options: ReadOptions) -> Grid:
 
 
 def _read_sheet(path: Path, wanted: str | None) -> tuple[list[list[Any]], list[str]]:
-    """The wanted sheet, or else the first visible one that holds something."""
+    """The wanted sheet, or else the first visible one with a table, passing over a cover page."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     with CalamineWorkbook.from_path(path) as book:
@@ -105,9 +105,15 @@ def _read_sheet(path: Path, wanted: str | None) -> tuple[list[list[Any]], list[s
         if not names:
             known = listed([repr(sheet.name) for sheet in sheets], 30)
             raise UserError(f"{path.name} has no sheet {wanted!r}. Give --sheet one of {known}.")
+        loaded = {}
         for name in names:
-            if rows := book.get_sheet_by_name(name).to_python(skip_empty_area=False):
+            rows = loaded[name] = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
+            if sum(len(row) - row.count("") > 1 for row in rows[:SAMPLE_ROWS]) > 1:
                 break
+        else:
+            name, rows = max(loaded.items(), key=lambda item: len(item[1]))
     notes = [f"sheet {name!r}"]
     if wanted is None and len(sheets) > 1:
         notes.append(f"{counted(len(sheets) - 1, 'other sheet')} not read (see --sheet)")

@@ -7,6 +7,7 @@ the two functions inverses of each other.
 import pandas as pd
 
 _FORMULA_START = r"(?:[ \t\r\n]*[=+\-@＝＋－＠]|[\t\r\n])"
+_ESCAPED = "'+" + _FORMULA_START
 _PLAIN_NUMBER = r"[+-](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 
 
@@ -18,6 +19,6 @@ def escape_formulas(cells: pd.Series) -> pd.Series:
 
 
 def unescape_formulas(cells: pd.Series) -> pd.Series:
-    if not cells.str.startswith("'").any():
+    if not cells[cells.str.startswith("'")].str.match(_ESCAPED).any():
         return cells
-    return cells.mask(cells.str.match("'+" + _FORMULA_START), cells.str.slice(1))
+    return cells.mask(cells.str.match(_ESCAPED), cells.str.slice(1))

@@ -40,12 +40,12 @@ class Grid:
 
     def find_column(self, *names: str) -> str | None:
         """The first of these names that is a column, in any letter case; an exact spelling wins."""
-        folded = {str(column).casefold(): str(column) for column in reversed(self.cells.columns)}
+        folded = {_folded(column): str(column) for column in reversed(self.cells.columns)}
         for name in names:
             if name in self.cells.columns:
                 return name
-            if name.casefold() in folded:
-                return folded[name.casefold()]
+            if _folded(name) in folded:
+                return folded[_folded(name)]
         return None
 
     def require_column(self, *names: str) -> str:
@@ -54,6 +54,10 @@ class Grid:
             known = listed([repr(name) for name in self.cells.columns], 30)
             raise UserError(f"{self.label} has no column {names[0]!r}. Its columns are {known}.")
         return column
+
+
+def _folded(name: str) -> str:
+    return name.casefold().replace(" ", "_")
 
 
 def listed(items: Sequence[str], most: int) -> str:
@@ -121,6 +125,6 @@ def _check_cell_lengths(grid: Grid) -> None:
     for name, column in grid.cells.items():
         if column.array.nbytes > MAX_CELL_LENGTH and (lengths := column.str.len()).max() > MAX_CELL_LENGTH:
             raise UserError(
-                f"{grid.where([int(lengths.idxmax())])}: column {name!r} holds {lengths.max():,} characters; "
-                f"the limit for a cell is {MAX_CELL_LENGTH:,}."
+                f"{grid.where(column.index[lengths > MAX_CELL_LENGTH])}: column {name!r} holds up to "
+                f"{lengths.max():,} characters; the limit for a cell is {MAX_CELL_LENGTH:,}."
             )

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 SAMPLE_ROWS = 200
+MOST_TITLE_ROWS = 20
+_ID_NAMES = ("id", "left_id", "ltable_id")
 
 Row = Sequence[str]
 
@@ -22,21 +24,30 @@ def usual_length(rows: Sequence[Row]) -> int:
 def find_header(rows: Sequence[Row]) -> int | None:
     """The position of the first row that is neither empty nor a title; None if all are empty."""
     filled = [at for at, row in enumerate(rows) if reach(row)]
-    if not filled:
-        return None
-    length = usual_length(rows)
-    table = [rows[at] for at in filled if len(rows[at]) == length]
-    # Spreadsheets often leave a margin of empty columns on the left.
-    margin = min(next(at for at, cell in enumerate(row) if cell.strip()) for row in table)
-    width = max(map(reach, table))
-    for at in filled[:-1]:
-        row = rows[at]
-        cells = [cell.strip().casefold() for cell in row if cell.strip()]
-        narrow = reach(row) < width and 2 * len(cells) <= width - margin
-        set_apart = not reach(rows[at + 1]) and reach(row) < width and len(row) != length
-        if "id" in cells or not (narrow or set_apart):
-            return at
-    return filled[0]
+    for at in filled[: MOST_TITLE_ROWS + 1]:
+        if not _is_title(rows[at], rows[at + 1 :]):
+            # A number in the first cell marks a record: what stood above it was a header with gaps.
+            return filled[0] if _values(rows[at])[0].isdigit() else at
+    return filled[0] if filled else None
+
+
+def _is_title(row: Row, below: Sequence[Row]) -> bool:
+    values, later = _values(row), [_values(other) for other in below if reach(other)]
+    if not later or "id" in values:
+        return False
+    if len(values) < len(later[0]) and later[0][0] in _ID_NAMES:
+        return True
+    if not reach(below[0]) and len(row) < usual_length(below) and len(values) < len(later[0]):
+        return True
+    if not row[0].strip() and len(values) == usual_length(below) - 1:
+        return False  # the header that pandas writes above an unnamed index
+    # The upper quartile, so that neither sparse records nor a stray note in the margin decides.
+    typical = sorted(map(len, later))[len(later) * 3 // 4]
+    return 2 * len(values) <= typical
+
+
+def _values(row: Row) -> list[str]:
+    return [cell.strip().casefold() for cell in row if cell.strip()]
 
 
 def header_note(rows: Sequence[Row], header_at: int, place: str) -> list[str]:

@@ -55,10 +55,9 @@ def read_table(source: Source, options: ReadOptions = _DEFAULTS) -> Table:
     if "id" in records.columns:  # the index has that name
         renamed = unique_names(["id", *records.columns])[1 + list(records.columns).index("id")]
         records, note = records.rename(columns={"id": renamed}), f"{note}, column 'id' renamed {renamed!r}"
-    typed = isinstance(source, pd.DataFrame) and list(source.columns).count(id_column) == 1
-    original_ids = (
-        source[id_column].to_numpy() if isinstance(source, pd.DataFrame) and typed else ids.to_numpy()
-    )
+    original_ids = ids.to_numpy()
+    if isinstance(source, pd.DataFrame) and id_column and list(source.columns).count(id_column) == 1:
+        original_ids = source[id_column].to_numpy()
     return Table(records.set_axis(ids), grid.label, ", ".join([*grid.notes, note]), id_column, original_ids)
 
 

@@ -132,7 +132,7 @@ def _check_splits_are_apart(report: _Report, splits: Sequence[Grid]) -> None:
         part = grid.cells[columns].set_axis(["ltable_id", "rtable_id", "label"], axis=1)
         if repeats := int(part.duplicated().sum()):
             report.notes.append(f"{grid.label}: {counted(repeats, 'repeated pair')}.")
-        parts.append(part.drop_duplicates().rename(index=lambda line, grid=grid: f"{line} of {grid.label}"))
+        parts.append(part.set_axis([f"{line} of {grid.label}" for line in part.index]).drop_duplicates())
     # Sorted, so that the sample shows both places of a pair.
     pairs = pd.concat(parts).sort_values(["ltable_id", "rtable_id"], kind="stable")
     check = Check(

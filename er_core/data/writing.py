@@ -18,7 +18,9 @@ from er_core.errors import UserError
 
 def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """Write the columns, not the index, as UTF-8; make the folder if need be."""
-    path = Path(path)
+    path = Path(path).resolve()  # the rename must replace neither a link nor a device
+    if path.exists() and not path.is_file():
+        raise UserError(f"Cannot write {path}: it is not an ordinary file.")
     partial = path.parent / f".{uuid.uuid4().hex}.partial"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -29,7 +31,7 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
-    except (PermissionError, IsADirectoryError, NotADirectoryError, FileExistsError) as error:
+    except (PermissionError, NotADirectoryError, FileExistsError) as error:
         raise UserError(f"Cannot write {path}: {error.strerror}.") from error
 
 

@@ -20,7 +20,7 @@ class Kind(Protocol):
         """One imperfect record for each row of facts; a second source has other habits of spelling."""
 
 
-def text(values: Sequence[object] | np.ndarray) -> pd.Series:
+def text(values: Sequence[str] | np.ndarray) -> pd.Series:
     return pd.Series(values).astype("str")
 
 
