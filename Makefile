@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := neural,postgres,dev
+EXTRAS := neural,fasttext,postgres,dev
 
 .PHONY: run test install
 

@@ -6,6 +6,7 @@ from er_core.method import Entry, Registry
 MATCHERS: Registry[Matcher] = Registry(
     "matcher",
     {
+        "contrast": Entry("er_core.matching.contrast", "ContrastMatcher"),
         "cordel": Entry("er_core.matching.cordel", "CordelMatcher"),
     },
 )

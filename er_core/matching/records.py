@@ -1,0 +1,121 @@
+"""One or two tables as a single list of records, tokenised once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from er_core.blocking.column_weights import learn_column_weights
+from er_core.blocking.sparse_search import build_shard, search_shard
+from er_core.blocking.tfidf import TermStatistics, corpus_vectors, pair_cosines, search_effort
+from er_core.data.align import align_columns
+from er_core.data.order import in_content_order
+from er_core.errors import UserError
+from er_core.matching.profile import Profile, build_profile
+from er_core.text.dates import with_iso_dates
+from er_core.text.terms import Sparse, trigram_terms
+from er_core.text.words import split_words
+
+ColumnPair = tuple[str | None, str | None]
+"""A column's name in the left and the right table; None where that table has no such column."""
+
+
+def paired_columns(left: pd.DataFrame, right: pd.DataFrame, aligned: list[tuple[str, str]] | None = None) -> list[ColumnPair]:
+    """Every column of both tables. One without a partner still counts in the record as a whole."""
+    aligned = align_columns(left, right) if aligned is None else aligned
+    taken_left, taken_right = {a for a, _ in aligned}, {b for _, b in aligned}
+    return [
+        *aligned,
+        *((name, None) for name in left.columns if name not in taken_left),
+        *((None, name) for name in right.columns if name not in taken_right),
+    ]
+
+
+def column_label(pair: ColumnPair) -> str:
+    return " = ".join(dict.fromkeys(name for name in pair if name is not None))
+
+
+def select_columns(table: pd.DataFrame, names: list[str | None]) -> pd.DataFrame:
+    """The named columns under their positions, with dates in one spelling, in content order."""
+    if missing := [name for name in names if name is not None and name not in table.columns]:
+        raise UserError(f"The model needs the column {missing[0]!r}, which the table lacks.")
+    chosen = {str(place): "" if name is None else table[name] for place, name in enumerate(names)}
+    return in_content_order(with_iso_dates(pd.DataFrame(chosen, index=table.index, dtype="str")))
+
+
+@dataclass
+class Records:
+    """Rows below `split` are the left table's, the rest the right table's. With one table, all are left."""
+
+    profile: Profile
+    kinds: list[str]
+    split: int
+    search_weights: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        left: pd.DataFrame,
+        right: pd.DataFrame | None,
+        kinds: list[str] | None = None,
+        search_weights: np.ndarray | None = None,
+    ) -> Self:
+        """From tables that `select_columns` made. A saved model passes what it inferred before."""
+        words = split_words(left if right is None else pd.concat([left, right]))
+        if search_weights is None and right is None:
+            search_weights = learn_column_weights(words, words)[0]
+        elif search_weights is None:
+            sides = words.take(np.arange(len(left))), words.take(np.arange(len(left), words.rows))
+            filled = [np.diff(side.cell_start).reshape(-1, words.columns).sum(axis=0) + 1e-9 for side in sides]
+            search_weights = np.average(learn_column_weights(*sides), axis=0, weights=filled)
+        return cls(*build_profile(words, kinds), len(left), search_weights)
+
+    @property
+    def rows(self) -> int:
+        return self.profile.words.rows
+
+    @cached_property
+    def content_hash(self) -> np.ndarray:
+        """Equal for records with the same words in the same columns."""
+        hashes = np.zeros(self.rows, np.uint64)
+        for cells in self.profile.cell_hash.reshape(self.rows, -1).T:
+            hashes = pd.util.hash_array(hashes ^ cells)
+        return hashes
+
+    @cached_property
+    def is_empty(self) -> np.ndarray:
+        return ~self.profile.cell_hash.reshape(self.rows, -1).any(axis=1)
+
+    @cached_property
+    def _vectors(self) -> tuple[Sparse, TermStatistics]:
+        return corpus_vectors(self.profile.words, trigram_terms(self.profile.words), self.search_weights)
+
+    def cosines(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        vectors, statistics = self._vectors
+        return pair_cosines(vectors, vectors, left, right, len(statistics.idf))
+
+    def neighbours(self, rows: np.ndarray, k: int, effort: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
+        """The k nearest records of the other table (or the same, if there is one) and their cosines.
+
+        Row -1 with cosine 0 fills the list of a record that shares anything with fewer than k.
+        """
+        vectors, statistics = self._vectors
+        found, cosines = np.full((len(rows), k), -1), np.zeros((len(rows), k), np.float32)
+        on_left = rows < self.split
+        searches = [(on_left, self.split, self.rows), (~on_left, 0, self.split)]
+        for asking, first, stop in [(on_left, 0, self.rows)] if self.split == self.rows else searches:
+            if not asking.any():
+                continue
+            shard = build_shard(vectors.between(first, stop), len(statistics.idf))
+            hits, scores = search_shard(
+                shard,
+                vectors.take(rows[asking]),
+                statistics.priority,
+                k,
+                rows[asking] - first,
+                search_effort(stop - first, k, effort),
+            )
+            found[asking], cosines[asking] = np.where(scores > 0, hits + first, -1), np.maximum(scores, 0)
+        return found, cosines
