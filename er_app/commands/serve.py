@@ -12,11 +12,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from deployments.launcher import serve
 
-    # Leave through the clean-up when the terminal closes, or on a SIGTERM before the runner takes that over.
-    for stop in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(stop, lambda *_: sys.exit(0))
-    try:
-        serve(arguments.port)
-    except KeyboardInterrupt:
-        print("Stopped.")
+    # The runner takes SIGTERM over once it starts, and only on that signal records the runs that it stops.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    for stop in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(stop, lambda *_: signal.raise_signal(signal.SIGTERM))
+    serve(arguments.port)
     return 0

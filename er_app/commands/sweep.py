@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -46,6 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
     plan_sweep(**parameters)  # refuse a bad setting without waiting for a server
     parameters["out"] = str(output_folder(arguments.out))
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")  # the UI keeps the full log
     with showing_progress("Starting Prefect"), any_server() as wait_until_ready:
         import flows.benchmark_sweep  # noqa: F401  # while the server starts

@@ -24,6 +24,9 @@ STYLE: dict[Any, Any] = {
     "font.size": 9,
     "grid.color": "#e6e9ee",
     "legend.frameon": False,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 4.5,
+    "markers.fillstyle": "none",  # so that equal curves both show
     "text.parse_math": False,  # a $ in a user's name is text
 }
 

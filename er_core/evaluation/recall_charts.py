@@ -26,7 +26,7 @@ def draw_recall_charts(points: pd.DataFrame, folder: Path) -> dict[str, str]:
         stem = stems[str(dataset)] = f"recall-{len(stems)}"
         with chart(folder / stem, str(dataset)) as axes:
             for method, curve in rows.groupby("method", sort=False):
-                axes.plot(curve["candidates"], 100 * curve[known[0]], markersize=3, label=str(method))
+                axes.plot(curve["candidates"], 100 * curve[known[0]], label=str(method))
             axes.set(xlabel="Candidate pairs", ylabel=f"Recall of the {RECALL_NAMES[known[0]]}, %", xlim=0)
             axes.xaxis.set_major_formatter("{x:,.0f}")
             axes.locator_params(axis="x", nbins=5)

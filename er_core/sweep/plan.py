@@ -20,7 +20,7 @@ Profile = Literal["cpu", "paper"]
 
 DEFAULT_DATASETS = list(BUILT_IN_DATASETS)
 DEFAULT_BLOCKERS = ["ngram", "bm25"]
-DEFAULT_MATCHERS = ["cordel"]
+DEFAULT_MATCHERS = ["contrast", "cordel"]
 DEFAULT_SEEDS = 3
 
 

@@ -96,7 +96,7 @@ def _datasets_table(datasets: list[Snapshot]) -> Table:
                 "Records": " × ".join(f"{counts[table]:,}" for table in TABLES if table in counts),
                 "Labelled pairs": f"{sum(counts.get(split, 0) for split in SPLITS):,}",
                 "Full truth": "known" if data.has("matches") or data.has("entities") else "unknown",
-                "Validate, s": f"{facts['seconds']:.2f}",
+                "Seconds to validate": f"{facts['seconds']:.2f}",
             }
         )
     note = "Matching needs all three labelled splits. End to end needs the full truth as well."
