@@ -1,0 +1,83 @@
+import os
+import signal
+import sqlite3
+from contextlib import closing
+
+import httpx
+import psutil
+import pytest
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+from er_core.data.registry import BUILT_IN_DATASETS, PUBLIC_DATASETS
+
+
+def test_the_deployments_are_registered_with_typed_parameters(prefect_client):
+    default, public, nightly = map(
+        prefect_client.read_deployment_by_name,
+        ["benchmark-sweep/default", "benchmark-sweep/public", "nightly-reevaluation/default"],
+    )
+    parameters = default.parameter_openapi_schema["properties"]
+    assert parameters["datasets"]["default"] == BUILT_IN_DATASETS
+    assert parameters["profile"]["enum"] == ["cpu", "paper"]
+    assert public.parameters == {"datasets": PUBLIC_DATASETS}
+    assert [(entry.schedule.cron, entry.active) for entry in nightly.schedules] == [("0 2 * * *", True)]
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({}, 200),
+        ({"Origin": "{url}"}, 200),
+        ({"Origin": "https://example.org"}, 403),
+        ({"Origin": "http://127.0.0.1:1"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Host": "example.org"}, 403),
+    ],
+)
+def test_other_web_origins_are_refused(served, headers, status):
+    headers = {name: value.format(url=served.url) for name, value in headers.items()}
+    assert httpx.post(f"{served.url}/api/deployments/filter", headers=headers).status_code == status
+
+
+def test_another_origin_cannot_open_the_event_stream(served):
+    address = f"{served.url.replace('http', 'ws')}/api/events/out"
+    with pytest.raises(InvalidStatus, match="403"):
+        connect(address, origin="https://example.org", subprotocols=["prefect"])
+
+
+def test_the_server_listens_on_loopback_with_telemetry_off(served):
+    processes = psutil.Process(served.process.pid).children(recursive=True)
+    sockets = [connection for process in processes for connection in process.net_connections()]
+    assert {connection.laddr.ip for connection in sockets if connection.status == "LISTEN"} == {"127.0.0.1"}
+    assert httpx.get(f"{served.url}/api/admin/settings").json()["server"]["analytics_enabled"] is False
+
+
+def test_a_second_server_is_refused_in_the_same_workspace_or_on_the_same_port(served, tmp_path):
+    again = served.run("erflow", "serve", "--port", "0")
+    assert (again.returncode, again.stderr) == (
+        2,
+        f"erflow: This workspace is already served at {served.url}.\n",
+    )
+    taken = served.run("erflow", "serve", "--port", served.url.rpartition(":")[2], ERFLOW_HOME=str(tmp_path))
+    assert taken.returncode == 2
+    assert "--port" in taken.stderr
+
+
+@pytest.mark.parametrize(("send", "stop"), [(os.kill, signal.SIGTERM), (os.killpg, signal.SIGINT)])
+def test_stopping_during_a_run_leaves_no_child_no_profile_and_no_running_run(serving, tmp_path, send, stop):
+    with serving(tmp_path) as served:
+        assert served.run("prefect", "deployment", "run", "benchmark-sweep/default").returncode == 0
+        running = {"flow_runs": {"state": {"type": {"any_": ["RUNNING"]}}}}
+        while not httpx.post(f"{served.url}/api/flow_runs/count", json=running, timeout=60).json():
+            with pytest.raises(psutil.TimeoutExpired):
+                psutil.Process(served.process.pid).wait(0.3)
+        children = psutil.Process(served.process.pid).children(recursive=True)
+        send(served.process.pid, stop)  # Ctrl-C reaches the whole process group
+        assert served.process.wait(120) == 0
+
+    assert len(children) >= 2
+    assert not [child for child in children if child.is_running()]
+    assert not (tmp_path / "user-prefect" / "profiles.toml").exists()
+    with closing(sqlite3.connect(tmp_path / "workspace" / "prefect" / "prefect.db")) as database:
+        assert ("RUNNING",) not in database.execute("select state_type from flow_run").fetchall()
