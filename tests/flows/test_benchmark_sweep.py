@@ -118,11 +118,12 @@ def test_a_sweep_in_which_everything_fails_still_reports(sweep, shop):
 
 def test_the_real_methods_run_end_to_end(sweep):
     state, results, _ = sweep(
-        blockers=["ngram", "bm25"], matchers=["cordel"], methods={"cordel": {"epochs": 1}}
+        blockers=["ngram", "bm25"], matchers=["contrast", "cordel"], methods={"cordel": {"epochs": 1}}
     )
     assert state.is_completed()
     assert (results.query("metric == 'recall' and k == '20'")["value"] > 0.9).tolist() == [True, True]
     assert set(results.query("stage == 'end_to_end'")["blocker"]) == {"ngram", "bm25"}
+    assert results.query("metric == 'f1_without_competition'")["method"].tolist() == ["contrast"]
 
 
 MARKUP = "<img src=x onerror=alert(1)> *$a^$* | [link](x)"
