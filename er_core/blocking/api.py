@@ -13,7 +13,7 @@ from er_core.errors import UserError
 
 def block(
     left: Source,
-    right: Source | None = None,
+    right: "Source | None" = None,
     k: int = 10,
     blocker: str = DEFAULT_BLOCKER,
     settings: Mapping[str, Any] | None = None,
