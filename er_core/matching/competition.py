@@ -25,13 +25,17 @@ class Rivals:
     odds: np.ndarray
 
     @classmethod
-    def around(cls, records: Records, left: np.ndarray, right: np.ndarray, scorer: PairScorer) -> tuple[Self, np.ndarray]:
+    def around(
+        cls, records: Records, left: np.ndarray, right: np.ndarray, scorer: PairScorer
+    ) -> tuple[Self, np.ndarray]:
         """The rivals of these pairs, and the pairs' own log odds. No pair is scored twice."""
         rows = np.unique(np.concatenate([left, right]))
         candidates, cosines = records.neighbours(rows, RIVALS)
         found = candidates >= 0
         a, b = np.broadcast_to(rows[:, None], found.shape)[found], candidates[found]
-        keys = np.concatenate([left * records.rows + right, np.minimum(a, b) * records.rows + np.maximum(a, b)])
+        keys = np.concatenate(
+            [left * records.rows + right, np.minimum(a, b) * records.rows + np.maximum(a, b)]
+        )
         distinct, position = np.unique(keys, return_inverse=True)
         scores = scorer(*np.divmod(distinct, records.rows))[position]
         odds = np.full(found.shape, _NO_RIVAL, np.float32)
@@ -43,7 +47,9 @@ class Rivals:
         a, b = self._standing(left, right, cosines, odds), self._standing(right, left, cosines, odds)
         return np.column_stack([a, b, np.minimum(a[:, :2], b[:, :2]), a[:, :2] + b[:, :2]])
 
-    def _standing(self, rows: np.ndarray, partners: np.ndarray, cosines: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    def _standing(
+        self, rows: np.ndarray, partners: np.ndarray, cosines: np.ndarray, odds: np.ndarray
+    ) -> np.ndarray:
         at = np.searchsorted(self.rows, rows)
         candidates = self.candidates[at]
         others = candidates != partners[:, None]
@@ -54,4 +60,6 @@ class Rivals:
         # A rival that is nearly a copy of the partner may be one more match, rather than a better one.
         likeness = np.where(best_rival < 0, 0, self.records.cosines(partners, best_rival.clip(0)))
         ahead = (rival_cosines > cosines[:, None]).sum(axis=1), (rival_odds > odds[:, None]).sum(axis=1)
-        return np.column_stack([cosines - nearest, odds - best, odds - runner_up, nearest, best, *ahead, likeness])
+        return np.column_stack(
+            [cosines - nearest, odds - best, odds - runner_up, nearest, best, *ahead, likeness]
+        )

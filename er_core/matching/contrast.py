@@ -40,7 +40,9 @@ class ContrastMatcher(Matcher):
     """Families of features to leave out, for ablations."""
 
     def __post_init__(self) -> None:
-        self.require(self.rounds >= 1 and self.learning_rate > 0, "rounds and learning_rate must be positive.")
+        self.require(
+            self.rounds >= 1 and self.learning_rate > 0, "rounds and learning_rate must be positive."
+        )
         known = [*FAMILIES, _LEARNED_WORDS]
         self.require(set(self.without) <= set(known), f"without takes any of: {', '.join(known)}.")
 
@@ -58,7 +60,9 @@ class ContrastMatcher(Matcher):
         self.kinds, self.search_weights = records.kinds, records.search_weights
         order = np.lexsort((pairs["label"].to_numpy(), b, a))
         a, b, labels = a[order], b[order], pairs["label"].to_numpy(np.int64)[order]
-        self.screen = Screen.fit(records, a, b, self._features(records, a, b), labels, _LEARNED_WORDS not in self.without)
+        self.screen = Screen.fit(
+            records, a, b, self._features(records, a, b), labels, _LEARNED_WORDS not in self.without
+        )
 
         rivals, odds = self._first_stage(records, a, b, self.competition)
         is_open = (odds > _RULED_OUT) | (labels == 1)
@@ -81,14 +85,20 @@ class ContrastMatcher(Matcher):
     def extra_scores(
         self, left: pd.DataFrame, right: pd.DataFrame, pairs: pd.DataFrame
     ) -> dict[str, tuple[np.ndarray, float]]:
-        return {_ALONE: (self._score(left, right, pairs, _ALONE), self.thresholds[_ALONE])} if self.competition else {}
+        return (
+            {_ALONE: (self._score(left, right, pairs, _ALONE), self.thresholds[_ALONE])}
+            if self.competition
+            else {}
+        )
 
     def explain(self, left: pd.DataFrame, right: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
         """Log odds from each column, the whole record, the competition and the baseline; a row sums to its score's."""
         records, a, b = self._prepare(left, right, pairs)
         rivals, odds = self._first_stage(records, a, b, self.competition)
         bags, trees = word_bags(records, self.screen.word_hash), self.trees[self._form]
-        parts = np.insert(self.screen.contributions(records, bags, a, b, self._features(records, a, b)), -1, 0, axis=1)
+        parts = np.insert(
+            self.screen.contributions(records, bags, a, b, self._features(records, a, b)), -1, 0, axis=1
+        )
         slots = len(self.columns) + 1
         for chunk, inputs in self._open_pairs(records, a, b, odds, rivals):
             effects = trees.contributions(inputs)
@@ -127,11 +137,16 @@ class ContrastMatcher(Matcher):
     ) -> tuple[Records, np.ndarray, np.ndarray]:
         left = select_columns(left, [name for name, _ in self.columns])
         right = select_columns(right, [name for _, name in self.columns])
-        a, b = left.index.get_indexer(pd.Index(pairs["left_id"])), right.index.get_indexer(pd.Index(pairs["right_id"]))
+        a, b = (
+            left.index.get_indexer(pd.Index(pairs["left_id"])),
+            right.index.get_indexer(pd.Index(pairs["right_id"])),
+        )
         if (unknown := (a < 0) | (b < 0)).any():
             pair = pairs.iloc[unknown.argmax()]
             raise UserError(f"The pair {pair['left_id']!r}, {pair['right_id']!r} names an unknown record.")
-        records = Records.of(left, right, self.kinds, self.search_weights) if fitted else Records.of(left, right)
+        records = (
+            Records.of(left, right, self.kinds, self.search_weights) if fitted else Records.of(left, right)
+        )
         return records, a, b + records.split
 
     def _features(self, records: Records, a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -148,13 +163,17 @@ class ContrastMatcher(Matcher):
         def scorer(left: np.ndarray, right: np.ndarray) -> np.ndarray:
             def score_chunk(first: int, stop: int) -> np.ndarray:
                 x, y = left[first:stop], right[first:stop]
-                return self.screen.contributions(records, bags, x, y, self._features(records, x, y)).sum(axis=1)
+                return self.screen.contributions(records, bags, x, y, self._features(records, x, y)).sum(
+                    axis=1
+                )
 
             return np.concatenate(map_ranges(score_chunk, len(left), pairs_at_once(records.profile)))
 
         return Rivals.around(records, a, b, scorer) if with_rivals else (None, scorer(a, b))
 
-    def _inputs(self, records: Records, a: np.ndarray, b: np.ndarray, odds: np.ndarray, rivals: Rivals | None) -> np.ndarray:
+    def _inputs(
+        self, records: Records, a: np.ndarray, b: np.ndarray, odds: np.ndarray, rivals: Rivals | None
+    ) -> np.ndarray:
         own = [odds, records.cosines(a, b), self._features(records, a, b).reshape(len(a), -1)]
         return np.column_stack([*own, rivals.features(a, b, odds).astype(np.float32)] if rivals else own)
 

@@ -23,6 +23,8 @@ class Profile(NamedTuple):
     words: Words
     rarity: np.ndarray
     """Per word: 1 if a single record holds it, 0 if all do, on a logarithmic scale."""
+    is_known: np.ndarray
+    """Per side and word: whether a record that this side could be matched with holds it."""
     kind: np.ndarray
     amount: np.ndarray
     """Per word: the number that it is or that stands before its unit, or NaN."""
@@ -42,8 +44,8 @@ class Profile(NamedTuple):
     is_date: np.ndarray
 
 
-def build_profile(words: Words, kinds: list[str] | None = None) -> tuple[Profile, list[str]]:
-    """The profile and the kind of each column, inferred from its values unless given."""
+def build_profile(words: Words, split: int, kinds: list[str] | None = None) -> tuple[Profile, list[str]]:
+    """The profile and the kind of each column, inferred unless given. The right table starts at row `split`."""
     kind, amount, word_unit, letters, trigrams = _describe_words(words)
     frequency, repeated, unit, cell_trigrams, cell_hash, cell_amount = _describe_cells(
         words, kind, amount, word_unit
@@ -56,9 +58,15 @@ def build_profile(words: Words, kinds: list[str] | None = None) -> tuple[Profile
             amounts[:, column] = _days(amounts[:, column]) if column_kind == DATE else np.nan
     size = words.rows + 1
     rarity = (np.log(size / np.maximum(frequency, 1)) / np.log(max(size, 2))).astype(np.float32)
+    is_known = np.tile(frequency > 1, (2, 1))
+    if split < words.rows:
+        for side, tokens in enumerate(
+            reversed(np.split(words.word, [words.cell_start[split * words.columns]]))
+        ):
+            is_known[side] = np.bincount(tokens, minlength=len(frequency)) > 0
     is_date = np.array([column_kind == DATE for column_kind in kinds])
     profile = Profile(
-        words, rarity, kind, amount, letters, trigrams, repeated, unit, cell_trigrams, cell_hash, cell_amount,
+        words, rarity, is_known, kind, amount, letters, trigrams, repeated, unit, cell_trigrams, cell_hash, cell_amount,
         is_date,
     )  # fmt: skip
     return profile, kinds
@@ -90,7 +98,11 @@ def _trigram_bits(chars: np.ndarray, start: int, stop: int) -> np.uint64:
 def _describe_words(words: Words) -> tuple[np.ndarray, ...]:
     count, chars = len(words.word_hash), words.chars
     kind, amount = np.zeros(count, np.uint8), np.full(count, np.nan)
-    unit, letters, trigrams = np.zeros(count, np.uint64), np.zeros(count, np.uint64), np.zeros(count, np.uint64)
+    unit, letters, trigrams = (
+        np.zeros(count, np.uint64),
+        np.zeros(count, np.uint64),
+        np.zeros(count, np.uint64),
+    )
     for word in range(count):
         start, stop = words.word_start[word], words.word_start[word] + words.word_length[word]
         trigrams[word] = _trigram_bits(chars, start, stop)

@@ -22,7 +22,9 @@ ColumnPair = tuple[str | None, str | None]
 """A column's name in the left and the right table; None where that table has no such column."""
 
 
-def paired_columns(left: pd.DataFrame, right: pd.DataFrame, aligned: list[tuple[str, str]] | None = None) -> list[ColumnPair]:
+def paired_columns(
+    left: pd.DataFrame, right: pd.DataFrame, aligned: list[tuple[str, str]] | None = None
+) -> list[ColumnPair]:
     """Every column of both tables. One without a partner still counts in the record as a whole."""
     aligned = align_columns(left, right) if aligned is None else aligned
     taken_left, taken_right = {a for a, _ in aligned}, {b for _, b in aligned}
@@ -33,16 +35,20 @@ def paired_columns(left: pd.DataFrame, right: pd.DataFrame, aligned: list[tuple[
     ]
 
 
-def column_label(pair: ColumnPair) -> str:
-    return " = ".join(dict.fromkeys(name for name in pair if name is not None))
+def column_label(names: tuple[str | None, ...]) -> str:
+    return " = ".join(dict.fromkeys(name for name in names if name is not None))
 
 
 def select_columns(table: pd.DataFrame, names: list[str | None]) -> pd.DataFrame:
     """The named columns under their positions, with dates in one spelling, in content order."""
+    return in_content_order(with_iso_dates(numbered_columns(table, names)))
+
+
+def numbered_columns(table: pd.DataFrame, names: list[str | None]) -> pd.DataFrame:
     if missing := [name for name in names if name is not None and name not in table.columns]:
         raise UserError(f"The model needs the column {missing[0]!r}, which the table lacks.")
     chosen = {str(place): "" if name is None else table[name] for place, name in enumerate(names)}
-    return in_content_order(with_iso_dates(pd.DataFrame(chosen, index=table.index, dtype="str")))
+    return pd.DataFrame(chosen, index=table.index, dtype="str")
 
 
 @dataclass
@@ -68,9 +74,11 @@ class Records:
             search_weights = learn_column_weights(words, words)[0]
         elif search_weights is None:
             sides = words.take(np.arange(len(left))), words.take(np.arange(len(left), words.rows))
-            filled = [np.diff(side.cell_start).reshape(-1, words.columns).sum(axis=0) + 1e-9 for side in sides]
+            filled = [
+                np.diff(side.cell_start).reshape(-1, words.columns).sum(axis=0) + 1e-9 for side in sides
+            ]
             search_weights = np.average(learn_column_weights(*sides), axis=0, weights=filled)
-        return cls(*build_profile(words, kinds), len(left), search_weights)
+        return cls(*build_profile(words, len(left), kinds), len(left), search_weights)
 
     @property
     def rows(self) -> int:
@@ -83,6 +91,16 @@ class Records:
         for cells in self.profile.cell_hash.reshape(self.rows, -1).T:
             hashes = pd.util.hash_array(hashes ^ cells)
         return hashes
+
+    @cached_property
+    def value_surprise(self) -> np.ndarray:
+        """For each cell, minus the log of its value's share of its column."""
+        hashes = self.profile.cell_hash.reshape(self.rows, -1)
+        surprise = np.empty(hashes.shape, np.float32)
+        for column, values in enumerate(hashes.T):
+            codes = pd.factorize(values)[0]
+            surprise[:, column] = np.log(max(np.count_nonzero(values), 1) / np.bincount(codes))[codes]
+        return surprise
 
     @cached_property
     def is_empty(self) -> np.ndarray:

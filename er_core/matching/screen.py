@@ -11,19 +11,20 @@ import numpy as np
 from scipy import sparse
 
 from er_core.compiled import kernel, map_ranges
-from er_core.matching.features import FEATURES, F
+from er_core.matching.linear import linear_inputs
 from er_core.matching.records import Records
 from er_core.text.terms import record_terms, word_terms
 
 FOLDS = 5
-_UNBOUNDED = np.array([any(part in f.name for part in ("MASS", "ONLY", "WORDS", "NUMBERS", "MEASURES", "GAP")) for f in F])
-_INPUTS = FEATURES + 2
-_COSINE_SCALE = 3.0
+_WORD_SCALE = 0.4
+"""Words are many and each is seen seldom, so they enter small, which holds their weights back."""
 
 
 def folds_of(records: Records, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """By content, so that neither ids nor row order decide, and identical pairs share a fold."""
-    return ((records.content_hash[left] + records.content_hash[right]) >> np.uint64(20)).astype(np.int64) % FOLDS
+    return ((records.content_hash[left] + records.content_hash[right]) >> np.uint64(20)).astype(
+        np.int64
+    ) % FOLDS
 
 
 @dataclass
@@ -39,13 +40,22 @@ class Screen:
 
     @classmethod
     def fit(
-        cls, records: Records, left: np.ndarray, right: np.ndarray, features: np.ndarray, labels: np.ndarray, learn_words: bool
+        cls,
+        records: Records,
+        left: np.ndarray,
+        right: np.ndarray,
+        features: np.ndarray,
+        labels: np.ndarray,
+        learn_words: bool,
     ) -> Self:
         from sklearn.linear_model import LogisticRegression
 
-        inputs = _inputs(features, records.cosines(left, right))
+        inputs = linear_inputs(features, records.cosines(left, right))
         centre = inputs.mean(axis=0)
-        bags, vocabulary = word_bags(records, records.profile.words.word_hash), records.profile.words.word_hash
+        bags, vocabulary = (
+            word_bags(records, records.profile.words.word_hash),
+            records.profile.words.word_hash,
+        )
         used = np.bincount(bags[np.concatenate([left, right])].indices, minlength=len(vocabulary))
         kept = np.flatnonzero(used >= 2) if learn_words else np.arange(0)
         dense = (inputs - centre).reshape(len(labels), -1)
@@ -62,12 +72,19 @@ class Screen:
         return cls(weights, centre, fitted[:, -1], vocabulary[kept], fitted[:, centre.size : -1].T.copy())
 
     def contributions(
-        self, records: Records, bags: sparse.csr_array, left: np.ndarray, right: np.ndarray, features: np.ndarray
+        self,
+        records: Records,
+        bags: sparse.csr_array,
+        left: np.ndarray,
+        right: np.ndarray,
+        features: np.ndarray,
     ) -> np.ndarray:
         """Log odds for each pair from each column, the whole record, and the intercept."""
         folds = folds_of(records, left, right)
-        inputs = _inputs(features, records.cosines(left, right))
-        parts = np.column_stack([_weigh(inputs, self.centre, self.feature_weights, folds), self.intercept[folds]])
+        inputs = linear_inputs(features, records.cosines(left, right))
+        parts = np.column_stack(
+            [_weigh(inputs, self.centre, self.feature_weights, folds), self.intercept[folds]]
+        )
         parts[:, -2] += (_contrast(bags, left, right) @ self.word_weights)[np.arange(len(left)), folds]
         return parts
 
@@ -86,34 +103,14 @@ def word_bags(records: Records, word_hash: np.ndarray) -> sparse.csr_array:
     """Which of these words each record holds."""
     words = records.profile.words
     bags = record_terms(words, word_terms(words).renumbered(word_hash), np.ones(words.columns), add_up=False)
-    return sparse.csr_array((bags.value, bags.index, bags.start), shape=(words.rows, len(word_hash))).sorted_indices()
+    return sparse.csr_array(
+        (bags.value, bags.index, bags.start), shape=(words.rows, len(word_hash))
+    ).sorted_indices()
 
 
 def _contrast(bags: sparse.csr_array, left: np.ndarray, right: np.ndarray) -> sparse.csr_array:
     a, b = bags[left], bags[right]
-    return sparse.hstack([a.multiply(b), abs(a - b)], format="csr")
-
-
-def _inputs(features: np.ndarray, cosines: np.ndarray) -> np.ndarray:
-    inputs = _bounded(features, _UNBOUNDED)
-    inputs[:, -1, -1] = _COSINE_SCALE * cosines  # the whole record has no use for the flag in that place
-    return inputs
-
-
-@kernel
-def _bounded(features: np.ndarray, unbounded: np.ndarray) -> np.ndarray:
-    """Features on comparable scales and without NaN, then flags for a missing and for an equal value."""
-    inputs = np.empty((len(features), features.shape[1], _INPUTS), np.float32)
-    for pair in range(len(features)):
-        for slot in range(features.shape[1]):
-            for feature in range(FEATURES):
-                value = features[pair, slot, feature]
-                value = value if value > 0 else np.float32(0)
-                inputs[pair, slot, feature] = 3 * value / (3 + value) if unbounded[feature] else value
-            likeness = features[pair, slot, F.EDIT_LIKENESS.value]
-            inputs[pair, slot, FEATURES] = 0.5 * np.isnan(likeness)
-            inputs[pair, slot, FEATURES + 1] = 0.5 * (likeness == 1)
-    return inputs
+    return _WORD_SCALE * sparse.hstack([a.multiply(b), abs(a - b)], format="csr")
 
 
 @kernel
@@ -122,7 +119,7 @@ def _weigh(inputs: np.ndarray, centre: np.ndarray, weights: np.ndarray, folds: n
     for pair in range(len(inputs)):
         for slot in range(inputs.shape[1]):
             total = np.float32(0)
-            for at in range(_INPUTS):
+            for at in range(inputs.shape[2]):
                 total += (inputs[pair, slot, at] - centre[slot, at]) * weights[folds[pair], slot, at]
             parts[pair, slot] = total
     return parts

@@ -40,7 +40,13 @@ class Trees:
 
     @classmethod
     def fit(
-        cls, inputs: np.ndarray, labels: np.ndarray, folds: np.ndarray, rounds: int, learning_rate: float, seed: int
+        cls,
+        inputs: np.ndarray,
+        labels: np.ndarray,
+        folds: np.ndarray,
+        rounds: int,
+        learning_rate: float,
+        seed: int,
     ) -> tuple[Self, np.ndarray]:
         """The model, and each pair's probability from trees that did not see it."""
         parameters = {**_PARAMETERS, "learning_rate": learning_rate, "seed": seed}
@@ -78,7 +84,9 @@ class Trees:
     @property
     def parameter_count(self) -> int:
         """A value for each leaf and a threshold for each split."""
-        return sum(2 * tree["num_leaves"] - 1 for tree in self.booster.dump_model()["tree_info"]) + len(self.blend)
+        return sum(2 * tree["num_leaves"] - 1 for tree in self.booster.dump_model()["tree_info"]) + len(
+            self.blend
+        )
 
     def save(self, path: Path) -> None:
         model = self.booster.model_to_string()
@@ -91,7 +99,11 @@ class Trees:
 
 
 def _raw(booster: lightgbm.Booster, inputs: np.ndarray) -> np.ndarray:
-    return np.asarray(booster.predict(inputs, raw_score=True, num_threads=thread_count())) if len(inputs) else np.zeros(0)
+    return (
+        np.asarray(booster.predict(inputs, raw_score=True, num_threads=thread_count()))
+        if len(inputs)
+        else np.zeros(0)
+    )
 
 
 def _shapley(booster: lightgbm.Booster, inputs: np.ndarray) -> np.ndarray:

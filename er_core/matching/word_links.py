@@ -98,8 +98,13 @@ def link_loose(
                     code_likeness[b_column] = max(code_likeness[b_column], 1 - distance / longer)
             if link == UNMATCHED and a_length != b_length:
                 shorter = min(a_length, b_length)
-                starts_alike = words.chars[a_start] == words.chars[b_start] and (a_column == b_column or shorter >= 3)
-                ends_alike = shorter >= 4 and words.chars[a_start + a_length - 1] == words.chars[b_start + b_length - 1]
+                starts_alike = words.chars[a_start] == words.chars[b_start] and (
+                    a_column == b_column or shorter >= 3
+                )
+                ends_alike = (
+                    shorter >= 4
+                    and words.chars[a_start + a_length - 1] == words.chars[b_start + b_length - 1]
+                )
                 short, long = (a, b) if a_length < b_length else (b, a)
                 if (starts_alike or ends_alike) and _shortens(profile, short, long):
                     link = SHORTENED
@@ -120,7 +125,9 @@ def _shortens(profile: Profile, short: int, long: int) -> bool:
 
 
 @inline
-def link_acronyms(profile: Profile, other: int, side: int, loose: np.ndarray, count: int, links: np.ndarray) -> None:
+def link_acronyms(
+    profile: Profile, other: int, side: int, loose: np.ndarray, count: int, links: np.ndarray
+) -> None:
     """`vldb` for `very large data bases` in the same column."""
     words = profile.words
     first = words.cell_start[other * words.columns]

@@ -1,0 +1,114 @@
+"""A pair's features boiled down to what the mixture model reads: a level for each column, and its conflict."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from er_core.compiled import inline, kernel
+from er_core.matching.features import F
+from er_core.matching.profile import REPEATED_IN_CELL, TEXT
+from er_core.matching.records import Records
+
+DIFFERENT, FAINT, PARTLY, MOSTLY, ONE_WITHIN_OTHER, RESPELLED, TYPO, EQUAL = range(8)
+WITH_SHARED_WORD = 8
+"""Added to a level below EQUAL if the two cells have a word in common."""
+MISSING = 15
+_SAMPLE_ROWS = 5000
+
+
+class Comparison(NamedTuple):
+    level: np.ndarray
+    surprise: np.ndarray
+    """Per column: minus the log of how common the shared value, or the rarest shared word, is."""
+    conflict: np.ndarray
+    """Of the mass that both records speak to, the share on which they say different things."""
+    rival_codes: np.ndarray
+    """How rare the codes are where each record has its own in the same column."""
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def column_shares(records: Records) -> np.ndarray:
+    """How much of each column is its own. A word that also stands in a full name is counted once, not twice."""
+    profile, words = records.profile, records.profile.words
+    tokens = np.flatnonzero(
+        profile.repeated[: words.cell_start[min(records.rows, _SAMPLE_ROWS) * words.columns]]
+        != REPEATED_IN_CELL
+    )
+    row, column = np.divmod(np.searchsorted(words.cell_start, tokens, side="right") - 1, words.columns)
+    _, same, holders = np.unique(
+        row * len(words.word_hash) + words.word[tokens], return_inverse=True, return_counts=True
+    )
+    mass = profile.rarity[words.word[tokens]]
+    return (np.bincount(column, mass / holders[same], words.columns) + 1e-9) / (
+        np.bincount(column, mass, words.columns) + 1e-9
+    )
+
+
+def compare(records: Records, shares: np.ndarray, left: np.ndarray, features: np.ndarray) -> Comparison:
+    recurrence = (records.search_weights / records.search_weights.max()) ** 2
+    is_text = np.array([kind == TEXT for kind in records.kinds])
+    nats = float(np.log(records.rows + 1))
+    return Comparison(
+        *_compare(
+            features, records.value_surprise[left], nats, shares, recurrence, is_text, records.profile.is_date
+        )
+    )
+
+
+@kernel
+def _compare(
+    features: np.ndarray,
+    equal_surprise: np.ndarray,
+    nats: float,
+    shares: np.ndarray,
+    recurrence: np.ndarray,
+    is_text: np.ndarray,
+    is_date: np.ndarray,
+) -> tuple[np.ndarray, ...]:
+    pairs, columns = equal_surprise.shape
+    levels, surprise = np.empty((pairs, columns), np.uint8), np.zeros((pairs, columns), np.float32)
+    conflict, rival_codes = np.empty(pairs, np.float32), np.zeros(pairs, np.float32)
+    for pair in range(pairs):
+        against = 0.0
+        for column in range(columns):
+            cell = features[pair, column]
+            level = _level(cell, is_date[column])
+            if level == EQUAL:
+                surprise[pair, column] = equal_surprise[pair, column]
+            elif level < EQUAL and cell[F.SHARED_MASS.value] > 0:
+                level, surprise[pair, column] = level + WITH_SHARED_WORD, nats * cell[F.SHARED_RAREST.value]
+            levels[pair, column] = level
+            # Little is held against a pair in a column that seldom recurs even in the closest pairs.
+            words = min(cell[F.ONLY_LEFT.value], cell[F.ONLY_RIGHT.value]) * recurrence[column]
+            codes = min(cell[F.OWN_CODE_LEFT.value], cell[F.OWN_CODE_RIGHT.value])
+            codes *= np.sqrt(recurrence[column]) * is_text[column]
+            against += shares[column] * max(words, codes)
+            rival_codes[pair] = max(rival_codes[pair], codes)
+        agreed = features[pair, columns, F.SHARED_MASS.value] + features[pair, columns, F.TYPO_MASS.value]
+        conflict[pair] = against / (against + agreed + 1e-6)
+    return levels, surprise, conflict, rival_codes
+
+
+@inline
+def _level(cell: np.ndarray, is_date: bool) -> int:
+    likeness, gap = cell[F.EDIT_LIKENESS.value], cell[F.GAP.value]
+    least = min(cell[F.COVERED_LEFT.value], cell[F.COVERED_RIGHT.value])
+    most = max(cell[F.COVERED_LEFT.value], cell[F.COVERED_RIGHT.value])
+    if cell[F.SHARED_MASS.value] == 0 and cell[F.SHORTENED_MASS.value] == 0 and likeness < 0.4:
+        most = least  # one first name that is another's surname would otherwise count in both columns
+    if np.isnan(likeness):
+        return MISSING
+    if likeness == 1:
+        return EQUAL
+    if least > 0.99:
+        return TYPO if likeness > 0.7 else RESPELLED
+    if most > 0.99:
+        return ONE_WITHIN_OTHER
+    if least > 0.6 or likeness > 0.74:
+        return MOSTLY
+    if most > 0.6 or likeness > 0.55 or gap < (40 if is_date else 0.1):
+        return PARTLY
+    return FAINT if most > 0.25 or (gap < 0.35 and not is_date) else DIFFERENT

@@ -1,0 +1,171 @@
+"""From scores to entities, within the user's labels and rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from er_core.clustering.linkage import APART, TOGETHER, link_by_evidence, pairs_within
+from er_core.engine.job import Job
+from er_core.engine.mixture import sigmoid
+from er_core.engine.model import Model, Scores
+from er_core.engine.relation import has_one_partner
+from er_core.errors import UserError
+
+_MEAN_NEEDED = 0.8
+"""Two groups join if their pairs average this share of the threshold: sparse records have many weak pairs."""
+_MEAN_TO_LOOK = 0.3
+_FULL_ENOUGH = 0.75
+"""Identical records are one entity, whatever the model says, if they fill this share of the usual cells."""
+_BELOW_CERTAIN = 1 - 1e-9
+
+
+class Contradiction(UserError):  # noqa: N818
+    def __init__(self, positions: tuple[int, int]) -> None:
+        super().__init__("A confirmed pair cannot share an entity without breaking another label or a rule.")
+        self.positions = positions
+
+
+@dataclass
+class Decision:
+    entity: np.ndarray
+    pairs: pd.DataFrame
+
+
+class _Edges(NamedTuple):
+    """Pairs of records by their place in the job's canonical order."""
+
+    left: np.ndarray
+    right: np.ndarray
+    probability: np.ndarray
+
+
+def decide(
+    job: Job,
+    model: Model,
+    scores: Scores,
+    labels: pd.DataFrame | None = None,
+    threshold: float = 0.5,
+    must_agree: Sequence[int] = (),
+) -> Decision:
+    order, size = job.canonical, len(job.row_of)
+    rows = job.row_of[order]
+    first_copy = np.searchsorted(rows, np.arange(job.records.rows))
+    tags = _tags(job, model, must_agree)[order]
+    bound = _labelled(labels, np.argsort(order))
+    between = _Edges(first_copy[scores.left], first_copy[scores.right], scores.probability)
+    edges = _joined(
+        size,
+        bound,
+        _copies(job, model, rows, tags),
+        between,
+        _paired_copies(job, model, rows, first_copy, between),
+    )
+
+    def cluster(edges: _Edges, mean_needed: float) -> np.ndarray:
+        return link_by_evidence(size, *edges, threshold, mean_needed * threshold, tags)
+
+    if model.mean_partners is None:
+        # Retrieval missed some pairs within a group. Unscored, they could not speak against a chain.
+        a, b = pairs_within(cluster(edges, _MEAN_TO_LOOK)[first_copy])
+        new = ~np.isin(a * job.records.rows + b, scores.left * job.records.rows + scores.right)
+        if job.link:
+            new &= (a < job.records.split) & (b >= job.records.split)
+        a, b = a[new], b[new]
+        edges = _joined(size, edges, _Edges(first_copy[a], first_copy[b], sigmoid(model.odds(job, a, b))))
+    group = cluster(edges, _MEAN_NEEDED)
+
+    together = group[edges.left] == group[edges.right]
+    if (broken := (edges.probability == TOGETHER) & ~together).any():
+        raise Contradiction((int(order[edges.left[broken][0]]), int(order[edges.right[broken][0]])))
+    left, right = order[edges.left], order[edges.right]
+    pairs = pd.DataFrame(
+        {
+            "left": left,
+            "right": right,
+            "score": edges.probability.clip(0, 1),
+            "matched": together & (edges.probability >= threshold),
+        }
+    )
+    if job.link:
+        pairs = pairs[job.sources[left] != job.sources[right]].reset_index(drop=True)
+    entity = np.empty(size, np.int64)
+    entity[order] = np.unique(group, return_inverse=True)[1]
+    return Decision(entity, pairs)
+
+
+def _joined(size: int, *parts: _Edges) -> _Edges:
+    """Each pair once, sorted; the earliest part that has a pair decides its probability."""
+    left, right, probability = map(np.concatenate, zip(*parts, strict=True))
+    _, first = np.unique(left * size + right, return_index=True)
+    return _Edges(left[first], right[first], probability[first])
+
+
+def _labelled(labels: pd.DataFrame | None, place: np.ndarray) -> _Edges:
+    given = (
+        np.zeros((0, 3), np.int64)
+        if labels is None
+        else labels[["left", "right", "label"]].to_numpy(np.int64)
+    )
+    a, b = np.sort(place[given[:, :2]], axis=1).T
+    keys, confirmed = a * len(place) + b, given[:, 2] == 1
+    if (both := np.isin(keys, keys[confirmed]) & ~confirmed | (a == b) & ~confirmed).any():
+        raise Contradiction((int(given[both][0, 0]), int(given[both][0, 1])))
+    return _Edges(a[a != b], b[a != b], np.where(confirmed, TOGETHER, APART)[a != b])
+
+
+def _tags(job: Job, model: Model, must_agree: Sequence[int]) -> np.ndarray:
+    """By position, numbers on which an entity's records may not differ; 0 is no objection."""
+    tags = []
+    for column in must_agree:
+        # Stricter than the words that are compared, since A+ is not A-.
+        values = (
+            job.values.iloc[:, column]
+            .str.normalize("NFKC")
+            .str.casefold()
+            .str.replace(r"\s+", "", regex=True)
+        )
+        tags.append((values.factorize()[0] + 1) * (values != "").to_numpy())
+    if job.link and model.relation_stated:
+        for source, has_one in zip((1, 0), has_one_partner(model.relation), strict=True):
+            if has_one:
+                tags.append((np.arange(len(job.sources)) + 1) * (job.sources == source))
+    return np.array(tags, np.int64).reshape(len(tags), len(job.sources)).T
+
+
+def _copies(job: Job, model: Model, rows: np.ndarray, tags: np.ndarray) -> _Edges:
+    """Pairs that tie each copy of a record to the first copy that it may share an entity with."""
+    records, copied = job.records, job.copied_rows
+    filled = (records.profile.cell_hash != 0).reshape(records.rows, -1).sum(axis=1)
+    usual = [np.median(side) for side in np.split(filled, [records.split]) if len(side)]
+    is_full = filled[copied] >= _FULL_ENOUGH * np.array(usual)[(copied >= records.split).astype(int)]
+    probability = np.zeros(records.rows)
+    probability[copied] = np.where(
+        is_full, _BELOW_CERTAIN, sigmoid(model.mixture.pair_odds(job, copied, copied))
+    )
+    places = np.flatnonzero(np.isin(rows, copied))
+    _, first, kind = np.unique(
+        np.column_stack([rows[places], tags[places]]), axis=0, return_index=True, return_inverse=True
+    )
+    later = places != places[first[kind]]
+    return _Edges(places[first[kind]][later], places[later], probability[rows[places[later]]])
+
+
+def _paired_copies(
+    job: Job, model: Model, rows: np.ndarray, first_copy: np.ndarray, between: _Edges
+) -> _Edges:
+    """In a link, the later copies of two likely partners are paired too, so that each has a match to show."""
+    if not job.link:
+        return _Edges(rows[:0], rows[:0], np.zeros(0))
+    counts = np.diff(np.append(first_copy, len(rows)))
+    left_count, right_count = counts[rows[between.left]], counts[rows[between.right]]
+    extra = (np.maximum(left_count, right_count) - 1) * (between.probability > 0.01)
+    pair = np.repeat(np.arange(len(extra)), extra)
+    step = 1 + np.arange(len(pair)) - np.repeat(np.cumsum(extra) - extra, extra)
+    left_has_one, right_has_one = has_one_partner(model.relation) if model.relation_stated else (False, False)
+    # Where copies may not share an entity, all copies on the other side go to the first of them.
+    left_step = 0 if right_has_one and not left_has_one else step % left_count[pair]
+    right_step = 0 if left_has_one and not right_has_one else step % right_count[pair]
+    return _Edges(between.left[pair] + left_step, between.right[pair] + right_step, between.probability[pair])

@@ -1,0 +1,111 @@
+"""Is a pair one entity, two relatives or two strangers? Learned from the tables by expectation-maximisation.
+
+Against strangers this is Fellegi and Sunter's model: each column's level weighs the log of how often it
+occurs in matches over how often it occurs in random pairs, and a shared value weighs more the rarer it is.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from er_core.engine.comparison import EQUAL, MISSING, Comparison, column_shares, compare
+from er_core.engine.job import Job
+from er_core.engine.relatives import EVEN_MIX, duplicate_odds, fit_mix, profile_likelihoods
+
+_USUAL_LEVELS = np.array([6, 2, 2, 2, 2, 2, 7, 65, 2, 1, 1, 2, 3, 2, 1]) / 100
+"""How matches are taken to agree before the table has been seen, and the pull towards that, in pairs."""
+_PULL = 10
+_UNSEEN_RANDOM_PAIRS = 0.3
+_RANDOM_PAIRS = 40_000
+_FIRST_MATCHES_PER_RECORD = 0.1
+_ROUNDS = 12
+
+
+def sigmoid(odds: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(odds / 2)
+
+
+@dataclass
+class Mixture:
+    level_weights: np.ndarray
+    """Shape (columns, levels). A missing value weighs nothing."""
+    shares: np.ndarray
+    matches_per_record: np.ndarray
+    """One number; as a rate, it carries over to tables of another size."""
+    mix: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, job: Job, left: np.ndarray, right: np.ndarray, stands_for: np.ndarray, labels: np.ndarray
+    ) -> Self:
+        """From pairs that each stand for some candidates, with NaN for no label."""
+        records, shares = job.records, column_shares(job.records)
+        pairs = _compared(job, shares, left, right)
+        by_chance = _chance_of_levels(_compared(job, shares, *_random_pairs(job)), pairs)
+        likelihoods = profile_likelihoods(pairs)
+        model = cls(
+            np.zeros((len(shares), MISSING + 1)), shares, np.array(_FIRST_MATCHES_PER_RECORD), EVEN_MIX
+        )
+        in_matches = np.tile(_USUAL_LEVELS, (len(shares), 1))
+        for _ in range(_ROUNDS):
+            model.level_weights[:, :MISSING] = np.log(in_matches / by_chance)
+            beats_chance = sigmoid(model.column_odds(pairs).sum(axis=1) + model.prior(job))
+            model.mix = fit_mix(likelihoods, beats_chance * stands_for, model.mix)
+            matched = beats_chance * sigmoid(duplicate_odds(likelihoods, model.mix))
+            matched = np.where(np.isnan(labels), matched, labels) * stands_for
+            counts = _count_levels(pairs.level, matched[:, None])
+            in_matches = (counts + _PULL * _USUAL_LEVELS) / (counts.sum(axis=1, keepdims=True) + _PULL)
+            model.matches_per_record = np.array((matched.sum() + 1) / records.rows)
+        return model
+
+    def prior(self, job: Job) -> float:
+        matches = float(self.matches_per_record) * job.records.rows
+        return float(np.log(matches / max(job.possible_pairs - matches, job.possible_pairs / 2)))
+
+    def column_odds(self, pairs: Comparison) -> np.ndarray:
+        weights = self.level_weights[np.arange(len(self.shares)), pairs.level]
+        return (weights + pairs.surprise) * self.shares
+
+    def odds(self, job: Job, pairs: Comparison) -> np.ndarray:
+        """Log odds of being neither strangers nor relatives."""
+        strangers = -self.column_odds(pairs).sum(axis=1) - self.prior(job)
+        relatives = -duplicate_odds(profile_likelihoods(pairs), self.mix)
+        return -np.logaddexp(strangers + np.logaddexp(0, relatives), relatives)
+
+    def pair_odds(self, job: Job, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return self.odds(job, _compared(job, self.shares, left, right))
+
+
+def _compared(job: Job, shares: np.ndarray, left: np.ndarray, right: np.ndarray) -> Comparison:
+    return Comparison.joined(
+        job.map_features(left, right, lambda a, _, features: compare(job.records, shares, a, features))
+    )
+
+
+def _random_pairs(job: Job) -> tuple[np.ndarray, np.ndarray]:
+    """Rows are in content order, so a fixed seed draws the same pairs from the same records."""
+    rows, split = job.records.rows, job.records.split
+    count, generator = int(min(_RANDOM_PAIRS, 4 * job.possible_pairs)), np.random.default_rng(0)
+    left, right = (
+        generator.integers(0, split, count),
+        generator.integers(split if job.link else 0, rows, count),
+    )
+    return left[left != right], right[left != right]
+
+
+def _count_levels(levels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    columns = zip(levels.T, np.broadcast_to(weights, levels.shape).T, strict=True)
+    return np.array([np.bincount(level, weight, MISSING + 1)[:MISSING] for level, weight in columns])
+
+
+def _chance_of_levels(random: Comparison, candidates: Comparison) -> np.ndarray:
+    """How often each level occurs by chance, weighted so that adding a pair's surprise favours no level."""
+    once = np.ones((1, 1))
+    typical = (_count_levels(candidates.level, once) + 1) / (
+        _count_levels(candidates.level, np.exp(-candidates.surprise)) + 1
+    )
+    weighted = _count_levels(random.level, np.exp(random.surprise)) + _UNSEEN_RANDOM_PAIRS * typical
+    chance = weighted / (_count_levels(random.level, once).sum(axis=1, keepdims=True) + 1)
+    chance[:, EQUAL] = 1  # there, the surprise is all of it
+    return chance

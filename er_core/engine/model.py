@@ -1,0 +1,127 @@
+"""What is learned from the tables, and how it scores pairs."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from er_core.engine.candidates import Candidates
+from er_core.engine.comparison import compare
+from er_core.engine.job import Columns, Job
+from er_core.engine.mixture import Mixture, sigmoid
+from er_core.engine.partners import PartnerPrior
+from er_core.engine.relation import Relation
+from er_core.matching.linear import linear_inputs
+from er_core.storage import read_arrays, read_json, write_arrays, write_json
+
+_PREVALENCE_ROUNDS = 6
+
+
+@dataclass
+class Regression:
+    """Log odds of `mixture_weight` times the mixture's, plus a linear function of the pair's features."""
+
+    coefficients: np.ndarray
+    centre: np.ndarray
+    intercept: np.ndarray
+    mixture_weight: np.ndarray
+
+
+@dataclass
+class Model:
+    columns: Columns
+    kinds: list[str]
+    search_weights: np.ndarray
+    mixture: Mixture
+    regression: Regression | None = None
+    relation: Relation = "many-to-many"
+    relation_stated: bool = False
+    mean_partners: tuple[float, float] | None = None
+    """None where pairs do not compete."""
+    partnered_share: float = 0.0
+    """Matches as a share of the smaller table, as a starting point for other tables."""
+
+    def contributions(self, job: Job, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """Log odds for pairs of rows from each column, the whole record and the baseline, before competition."""
+        return np.concatenate(
+            job.map_features(left, right, lambda a, b, f: self._contributions(job, a, b, f))
+        )
+
+    def odds(self, job: Job, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return np.concatenate(
+            job.map_features(left, right, lambda a, b, f: self._contributions(job, a, b, f).sum(axis=1))
+        )
+
+    def _contributions(
+        self, job: Job, left: np.ndarray, right: np.ndarray, features: np.ndarray
+    ) -> np.ndarray:
+        records, mixture = job.records, self.mixture
+        pairs = compare(records, mixture.shares, left, features)
+        parts = np.empty((len(left), len(self.columns) + 2))
+        parts[:, :-2], parts[:, -1] = mixture.column_odds(pairs), mixture.prior(job)
+        odds = mixture.odds(job, pairs)
+        parts[:, -2] = (
+            (tempered(odds) if self.regression else odds) - parts[:, :-2].sum(axis=1) - parts[:, -1]
+        )
+        if self.regression:
+            inputs = linear_inputs(features, records.cosines(left, right)) - self.regression.centre
+            parts *= self.regression.mixture_weight
+            parts[:, :-1] += np.einsum("psi,si->ps", inputs, self.regression.coefficients.astype(np.float32))
+            parts[:, -1] += self.regression.intercept
+        parts[records.is_empty[left] | records.is_empty[right], -2] = -100
+        return parts
+
+    def save(self, folder: Path) -> None:
+        plain = {name: getattr(self, name) for name in _PLAIN_FIELDS}
+        write_json(
+            folder / "model.json",
+            plain | {"search_weights": self.search_weights.tolist(), "has_regression": bool(self.regression)},
+        )
+        write_arrays(folder / "mixture", asdict(self.mixture))
+        if self.regression:
+            write_arrays(folder / "regression", asdict(self.regression))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        saved = read_json(folder / "model.json")
+        saved["columns"] = [tuple(names) for names in saved["columns"]]
+        saved["search_weights"] = np.array(saved["search_weights"])
+        regression = Regression(**read_arrays(folder / "regression")) if saved.pop("has_regression") else None
+        return cls(**saved, mixture=Mixture(**read_arrays(folder / "mixture")), regression=regression)
+
+
+_PLAIN_FIELDS = ("columns", "kinds", "relation", "relation_stated", "mean_partners", "partnered_share")
+
+
+def tempered(odds: np.ndarray) -> np.ndarray:
+    """Columns are not truly independent, so the mixture's extreme odds overstate."""
+    return np.clip(odds, -15, 10)
+
+
+@dataclass
+class Scores:
+    """Pairs of rows and their probabilities."""
+
+    left: np.ndarray
+    right: np.ndarray
+    probability: np.ndarray
+
+    def save(self, folder: Path) -> None:
+        write_arrays(folder, asdict(self))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(**read_arrays(folder))
+
+
+def score(job: Job, candidates: Candidates, model: Model) -> Scores:
+    left, right = candidates.left, candidates.right
+    odds = model.odds(job, left, right)
+    if model.mean_partners is None or not job.link:
+        return Scores(left, right, sigmoid(odds))
+    prior = PartnerPrior(job.sizes, model.mean_partners, model.partnered_share * min(job.sizes))
+    for _ in range(_PREVALENCE_ROUNDS):
+        probability = prior.probabilities(left, right, odds)
+        prior.matches = probability.sum()
+    return Scores(left, right, probability)
