@@ -5,11 +5,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from er_core.blocking.api import block
+    from er_core.data.grid import ReadOptions
+    from er_core.errors import UserError
+    from er_core.resolve.api import dedupe, link
 
-__all__ = ["block"]
+__all__ = ["ReadOptions", "UserError", "block", "dedupe", "link"]
 
 # Loaded on first use, so that the command line starts without pandas and numba.
-_HOMES = {"block": "er_core.blocking.api"}
+_HOMES = {
+    "ReadOptions": "er_core.data.grid",
+    "UserError": "er_core.errors",
+    "block": "er_core.blocking.api",
+    "dedupe": "er_core.resolve.api",
+    "link": "er_core.resolve.api",
+}
 
 
 def __getattr__(name: str) -> Any:

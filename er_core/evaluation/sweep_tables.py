@@ -12,18 +12,25 @@ SHOWN_K = {1, 5, 10, 20}
 INTERVAL = ("f1_low", "f1_high")
 DECISIONS = {"Precision": "precision", "Recall": "recall", "F1": "f1"}
 RANKING = {"PRAUC": "prauc", "Recall at 95% precision": "recall_at_p95"}
-STEPS = {"Train": "train", "Build index": "index", "Retrieve": "retrieve", "Match": "match"}
+STEPS = {
+    "Train": "train",
+    "Build index": "index",
+    "Retrieve": "retrieve",
+    "Match": "match",
+    "Cluster": "cluster",
+}
 
 
 def result_tables(results: pd.DataFrame) -> list[Table]:
-    blocking, matching, end_to_end = (
-        results[results["stage"] == stage] for stage in ("blocking", "matching", "end_to_end")
+    blocking, matching, end_to_end, label_free = (
+        results[results["stage"] == stage] for stage in ("blocking", "matching", "end_to_end", "label_free")
     )
     return [
         _blocking(blocking),
         _matching(matching),
         _beside_published(matching),
         _end_to_end(end_to_end),
+        _label_free(label_free),
         _seconds(results),
     ]
 
@@ -111,6 +118,25 @@ def _end_to_end(results: pd.DataFrame) -> Table:
         "the blocker missed counts as missed. Training and validation pairs are left out."
     )
     return Table("End to end", note, rows, label_columns=3)
+
+
+def _label_free(results: pd.DataFrame) -> Table:
+    rows = [
+        {
+            "Data set": cell["dataset"],
+            "Command": cell["method"],
+            "Pairs scored": _count(metrics["candidates"]),
+            "Entities": _count(metrics["entities"]),
+            **{heading: _percent(metrics[metric]) for heading, metric in DECISIONS.items()},
+            "B-cubed F1": _percent(metrics["bcubed_f1"]),
+        }
+        for cell, metrics in _cells(results)
+    ]
+    note = (
+        "Percent over the pairs that the entities imply, against the full truth, with no labels and no "
+        "options. No pair is left out, so these figures are not comparable with those end to end."
+    )
+    return Table("Label-free", note, rows, label_columns=2)
 
 
 def _seconds(results: pd.DataFrame) -> Table:

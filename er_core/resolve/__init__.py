@@ -1,0 +1,1 @@
+"""Linking and deduplicating a user's own tables: everything around the engine."""

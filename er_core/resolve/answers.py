@@ -1,0 +1,98 @@
+"""The user's labelled pairs as positions, and the pair key that outlasts a spreadsheet."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from er_core.data.database import is_url, redact
+from er_core.data.pairs import read_labels
+from er_core.data.sources import Source
+from er_core.errors import UserError
+from er_core.resolve.records import Records
+
+PAIR_KEY = "pair_key"
+SIDES = ("left", "right")
+
+
+def read_answers(sources: Sequence[Source], records: Records, link: bool) -> pd.DataFrame:
+    """`left, right, label, place`: each pair once, the lower position left, and where it was given."""
+    types = {"left": "int64", "right": "int64", "label": "int64", "place": "str"}
+    none = pd.DataFrame(columns=list(types)).astype(types)
+    answers = pd.concat([none, *(_read_one(source, records, link).astype(types) for source in sources)])
+    answers = answers.drop_duplicates(["left", "right", "label"], ignore_index=True)
+    if len(torn := answers[answers.duplicated(list(SIDES))]):
+        left, right = torn.iloc[0][list(SIDES)]
+        raise refusal(answers, records, left, right, "are labelled both 1 and 0. Keep one answer")
+    return answers
+
+
+def refusal(answers: pd.DataFrame, records: Records, left: int, right: int, fault: str) -> UserError:
+    """An error about a pair, which begins with every place where that was labelled."""
+    left, right = sorted((left, right))
+    places = answers.loc[(answers["left"] == left) & (answers["right"] == right), "place"]
+    pair = f"{records.describe(left)} and {records.describe(right)}"
+    return UserError(f"{' and '.join(places) or 'The labels'}: {pair} {fault}.")
+
+
+def pair_keys(records: Records, left: np.ndarray, right: np.ndarray) -> list[str]:
+    return [f"{a}-{b}" for a, b in zip(_keys(records, left), _keys(records, right), strict=True)]
+
+
+def _keys(records: Records, positions: np.ndarray) -> list[str]:
+    names = zip(
+        records.sources_at(positions).tolist(), records.text_ids.take(positions).tolist(), strict=True
+    )
+    # The letter keeps a spreadsheet from reading a digest as a number.
+    return ["k" + hashlib.blake2b(f"{s}\x1f{i}".encode(), digest_size=8).hexdigest() for s, i in names]
+
+
+def _read_one(source: Source, records: Records, link: bool) -> pd.DataFrame:
+    rows = read_labels(source, keep=(PAIR_KEY,))
+    unit = "row" if isinstance(source, pd.DataFrame) else "line"
+    rows["place"] = f"{name_of(source)}, {unit} " + rows["line"].astype("str")
+    keyed = (rows[PAIR_KEY].str.strip() != "").to_numpy()
+    positions = np.empty((len(rows), 2), dtype=np.int64)
+    positions[~keyed] = _by_id(rows[~keyed], records, link)
+    if keyed.any():
+        positions[keyed] = _by_key(rows[keyed], records)
+    left, right = np.sort(positions, axis=1).T
+    answers = pd.DataFrame({"left": left, "right": right, "label": rows["label"], "place": rows["place"]})
+    alike = records.table_at(left) == records.table_at(right) if link else left == right
+    if alike.any():
+        fault = "are in one table, and a link pairs records of two" if link else "are the same record"
+        raise refusal(answers, records, left[alike][0], right[alike][0], fault)
+    return answers
+
+
+def _by_id(rows: pd.DataFrame, records: Records, link: bool) -> np.ndarray:
+    sides = []
+    for at, side in enumerate(SIDES):
+        sources = rows[f"{side}_source"].replace("", records.source_names[at] if link else "")
+        remedy = "Add the columns left_source and right_source."
+        sides.append(records.locate(rows[f"{side}_id"], sources, lambda row: rows["place"].iloc[row], remedy))
+    return np.column_stack(sides)
+
+
+def _by_key(rows: pd.DataFrame, records: Records) -> np.ndarray:
+    """The key alone decides: an id that has lost its zeros may be that of another record."""
+    known = pd.Index(_keys(records, np.arange(len(records))))
+    halves = rows[PAIR_KEY].str.strip().str.lower().str.partition("-")
+    positions = np.column_stack([known.get_indexer(pd.Index(halves[half])) for half in (0, 2)])
+    if len(lost := rows[(positions < 0).any(axis=1)]):
+        row = lost.iloc[0]
+        raise UserError(
+            f"{row['place']}: the {PAIR_KEY} of {row['left_id']!r} and {row['right_id']!r} names a record "
+            "that is not in these inputs. Give the inputs in the order, and with the source names, of the "
+            "run that asked; or clear the key to go by the ids."
+        )
+    return positions
+
+
+def name_of(source: Source) -> str:
+    """What a message calls a file of labels or truth."""
+    if isinstance(source, pd.DataFrame):
+        return "the data frame"
+    return redact(str(source)) if is_url(str(source)) else Path(str(source)).name

@@ -1,0 +1,80 @@
+"""Which columns are compared: lined up, picked, ignored, or as a saved model names them."""
+
+from collections.abc import Iterable, Sequence
+
+from er_core.data.grid import listed, unique_names
+from er_core.data.tables import Table
+from er_core.errors import UserError
+from er_core.resolve.request import Request
+
+Column = tuple[str | None, ...]
+"""A lined-up column: its name in each table, or None where a table lacks it."""
+
+
+def chosen_columns(tables: Sequence[Table], request: Request) -> list[Column]:
+    from er_core.data.align import line_up
+
+    # Checked first, since lining up is already work.
+    everything = [(name,) for table in tables for name in table.records.columns]
+    for option, names in (("--columns", request.columns), ("--ignore", request.ignore)):
+        columns_named(option, names, everything)
+    columns = line_up([table.records for table in tables], request.align or None)
+    picked = columns_named("--columns", request.columns, columns) or range(len(columns))
+    ignored = columns_named("--ignore", request.ignore, columns)
+    if not (kept := [columns[at] for at in picked if at not in ignored]):
+        raise UserError("--ignore leaves no column to compare.")
+    return kept
+
+
+def model_columns(tables: Sequence[Table], learned: Sequence[Column]) -> list[Column]:
+    """The model's columns in these tables, each under any name that the model knows it by."""
+    by_table, faults = [], []
+    for at, table in enumerate(tables):
+        present = {name.casefold(): name for name in table.records.columns}
+        found: list[str | None] = []
+        missing = []
+        for column in learned:
+            own = column[at : at + 1] if len(column) == len(tables) else column
+            if own == (None,):
+                found.append(None)
+                continue
+            known = [name for name in (*own, *column) if name is not None]
+            spellings = (name if name in table.records else present.get(name.casefold()) for name in known)
+            found.append(next(filter(None, spellings), None))
+            if found[-1] is None and None not in own:
+                missing.append(repr(known[0]))
+        by_table.append(found)
+        if missing:
+            faults.append(f"{table.label} lacks {listed(missing, 30)}")
+    if faults:
+        raise UserError(f"The model needs columns that are missing: {'; '.join(faults)}.")
+    return list(zip(*by_table, strict=True))
+
+
+def columns_named(option: str, names: Iterable[str], columns: Sequence[Column]) -> list[int]:
+    """The places of the columns that have one of these names in any table. An exact spelling wins."""
+    places: set[int] = set()
+    for name in names:
+        exact = [at for at, column in enumerate(columns) if name in column]
+        folded = [
+            at for at, column in enumerate(columns) if name.casefold() in map(str.casefold, _names(column))
+        ]
+        if not folded:
+            known = dict.fromkeys(repr(name) for column in columns for name in _names(column))
+            raise UserError(f"{option}: there is no column {name!r} among {listed(list(known), 30)}.")
+        places.update(exact or folded)
+    return sorted(places)
+
+
+def headings(columns: Sequence[Column]) -> list[str]:
+    """A name of its own for each column."""
+    return unique_names([_names(column)[0] for column in columns])
+
+
+def spelled_out(column: Column) -> str:
+    """Every name of a column, as in "title = name"."""
+    return " = ".join(dict.fromkeys(_names(column)))
+
+
+def _names(column: Column) -> list[str]:
+    return [name for name in column if name is not None]

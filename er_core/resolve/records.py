@@ -1,0 +1,115 @@
+"""The records of every input, and the way between a source and id and the engine's positions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from er_core.data.grid import listed
+from er_core.data.tables import Table
+from er_core.errors import UserError
+from er_core.storage import read_json, write_json
+
+UNKNOWN, AMBIGUOUS = -1, -2
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """A position numbers the records through the tables, from 0."""
+
+    tables: Sequence[Table]
+    sources: Sequence[int] | Sequence[str]
+    """Each table's place from 1, or the name that the user gave it."""
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return np.cumsum([0, *(len(table.records) for table in self.tables)])
+
+    @cached_property
+    def source_names(self) -> list[str]:
+        return [str(source) for source in self.sources]
+
+    @cached_property
+    def text_ids(self) -> pd.Series:
+        return pd.concat([table.records.index.to_series() for table in self.tables], ignore_index=True)
+
+    def table_at(self, positions: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.starts, positions, side="right") - 1
+
+    def sources_at(self, positions: np.ndarray) -> pd.Series:
+        return pd.Series(self.sources).take(self.table_at(positions)).reset_index(drop=True)
+
+    def ids_at(self, positions: np.ndarray) -> pd.Series:
+        """Ids of the type that they came in, which for tables of unlike types is `object`."""
+        first, last = (
+            self.table_at(np.array([positions.min(), positions.max()])) if len(positions) else (0, 0)
+        )
+        parts = [pd.Series(table.original_ids) for table in self.tables[first : last + 1]]
+        if len({part.dtype for part in parts}) > 1:
+            parts = [part.astype(object) for part in parts]
+        return pd.concat(parts).take(positions - self.starts[first]).reset_index(drop=True)
+
+    def cells_at(self, column: Sequence[str | None], positions: np.ndarray) -> pd.Series:
+        """One lined-up column, given by its name in each table."""
+        cells, tables = np.full(len(positions), "", dtype=object), self.table_at(positions)
+        for at, name in enumerate(column):
+            if name is not None:
+                here = tables == at
+                cells[here] = self.tables[at].records[name].take(positions[here] - self.starts[at])
+        return pd.Series(cells, dtype="str")
+
+    def describe(self, position: int) -> str:
+        source = self.source_names[self.table_at(np.array([position]))[0]]
+        return repr(self.text_ids[position]) + (f" of source {source}" if len(self.tables) > 1 else "")
+
+    def find(self, ids: pd.Series, sources: pd.Series | str = "") -> np.ndarray:
+        """Each record's position, or UNKNOWN, or AMBIGUOUS. An empty source stands for any."""
+        found = np.full(len(ids), UNKNOWN)
+        for name, start, table in zip(self.source_names, self.starts, self.tables, strict=False):
+            rows = table.records.index.get_indexer(pd.Index(ids))
+            here = (rows >= 0) & np.asarray((sources == name) | (sources == ""))
+            found[here] = np.where(found[here] == UNKNOWN, start + rows[here], AMBIGUOUS)
+        return found
+
+    def locate(
+        self, ids: pd.Series, sources: pd.Series | str, where: Callable[[int], str], remedy: str
+    ) -> np.ndarray:
+        """Positions, or a UserError that begins with `where(row)`. `remedy` says how to give a source."""
+        found = self.find(ids, sources)
+        if not len(failed := np.flatnonzero(found < 0)):
+            return found
+        row = int(failed[0])
+        source, names = sources if isinstance(sources, str) else sources.iloc[row], self.source_names
+        if found[row] == AMBIGUOUS:
+            fault = f"more than one input has the id {ids.iloc[row]!r}. {remedy}"
+        elif source and source not in names:
+            fault = f"there is no source {source!r}. The sources are {listed(names, 10)}."
+        else:
+            searched = [self.tables[names.index(source)]] if source else self.tables
+            fault = f"there is no id {ids.iloc[row]!r} in {' or '.join(table.label for table in searched)}."
+        others = f" {len(failed):,} rows in all name no single record." if len(failed) > 1 else ""
+        raise UserError(f"{where(row)}: {fault}{others}")
+
+    def save(self, folder: Path) -> None:
+        inputs = [
+            {"label": table.label, "how_read": table.how_read, "id_column": table.id_column}
+            for table in self.tables
+        ]
+        write_json(folder / "records.json", {"sources": list(self.sources), "inputs": inputs})
+        for number, table in enumerate(self.tables, 1):
+            table.records.to_parquet(folder / f"table-{number}.parquet")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Records":
+        """Ids come back as text."""
+        content, tables = read_json(folder / "records.json"), []
+        for number, facts in enumerate(content["inputs"], 1):
+            records = pd.read_parquet(folder / f"table-{number}.parquet")
+            tables.append(Table(records, original_ids=records.index.to_numpy(), **facts))
+        return cls(tables, content["sources"])

@@ -1,0 +1,70 @@
+"""The pairs worth asking about, and the sheet that asks."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from er_core.data.grid import unique_names
+from er_core.resolve.answers import PAIR_KEY, SIDES, pair_keys
+from er_core.resolve.columns import headings
+from er_core.resolve.outcome import Outcome
+from er_core.resolve.problem import Problem
+
+MOST_QUESTIONS = 300
+MOST_REPEATS = 2
+MOST_CONSIDERED = 20_000
+
+
+def questions(problem: Problem, outcome: Outcome) -> pd.DataFrame:
+    """Unanswered pairs, nearest the threshold first."""
+    pairs, count = outcome.pairs, len(problem.records)
+    asked = np.isin(_codes(pairs, count), _codes(problem.answers, count), kind="sort")
+    doubt = np.abs(_log_odds(pairs["score"].to_numpy("float64")) - _log_odds(np.array(problem.threshold)))
+    order = np.argsort(doubt, kind="stable")
+    return varied(pairs.take(order[~asked[order]]), outcome.entity, MOST_QUESTIONS, MOST_REPEATS)
+
+
+def varied(pairs: pd.DataFrame, entity: np.ndarray, most: int, repeats: int) -> pd.DataFrame:
+    """The first pairs, passing over those with a record, or a pair of entities, already seen too often."""
+    seen: Counter[object] = Counter()
+    kept: list[int] = []
+    considered = pairs.head(MOST_CONSIDERED)
+    for row, (left, right) in enumerate(zip(*(considered[side].tolist() for side in SIDES), strict=True)):
+        subjects = left, right, frozenset((entity[left], entity[right]))
+        if all(seen[subject] < repeats for subject in subjects):
+            seen.update(subjects)
+            kept.append(row)
+            if len(kept) == most:
+                break
+    return pairs.take(kept)
+
+
+def review_sheet(problem: Problem, pairs: pd.DataFrame) -> pd.DataFrame:
+    records, positions = problem.records, {side: pairs[side].to_numpy() for side in SIDES}
+    first = {f"{side}_id": records.ids_at(positions[side]) for side in SIDES}
+    first["label"] = pd.Series([""] * len(pairs), dtype="str")
+    last = {"score": shown_scores(pairs)} | {f"{s}_source": records.sources_at(positions[s]) for s in SIDES}
+    last[PAIR_KEY] = pd.Series(pair_keys(records, positions["left"], positions["right"]), dtype="str")
+    # A user's column named "source" must not take the place of ours.
+    names = unique_names(["id", "source", *headings(problem.columns)])[2:]
+    cells = {
+        f"{side}_{name}": records.cells_at(column, positions[side])
+        for name, column in zip(names, problem.columns, strict=True)
+        for side in SIDES
+    }
+    return pd.DataFrame(first | cells | last)
+
+
+def shown_scores(pairs: pd.DataFrame) -> pd.Series:
+    return pd.Series(pairs["score"].to_numpy("float64").round(6))
+
+
+def _codes(pairs: pd.DataFrame, count: int) -> np.ndarray:
+    left, right = (pairs[side].to_numpy("int64") for side in SIDES)
+    return np.minimum(left, right) * count + np.maximum(left, right)
+
+
+def _log_odds(scores: np.ndarray) -> np.ndarray:
+    with np.errstate(divide="ignore"):
+        return np.log(scores) - np.log1p(-scores)
