@@ -10,6 +10,7 @@ from prefect.types.entrypoint import EntrypointType
 from er_core.data.registry import PUBLIC_DATASETS
 from flows.benchmark_sweep import benchmark_sweep
 from flows.nightly_reevaluation import nightly_reevaluation
+from flows.resolve import resolve
 
 NIGHTLY = Cron("0 2 * * *", timezone="UTC", slug="nightly")
 
@@ -24,6 +25,7 @@ def deployments() -> list[RunnerDeployment]:
             parameters={"datasets": list(PUBLIC_DATASETS)},
         ),
         _deployment(nightly_reevaluation, "default", "The default sweep, every night.", schedule=NIGHTLY),
+        _deployment(resolve, "default", "Link or deduplicate your own tables."),
     ]
 
 

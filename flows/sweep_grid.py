@@ -8,18 +8,21 @@ from prefect import get_run_logger
 from prefect.utilities.annotations import quote
 
 from er_core.data.layout import SPLITS
+from er_core.resolve.stages import StoredProblem
 from er_core.stages.store import Output
 from er_core.sweep.cell import Cell, cells
+from er_core.sweep.label_free import label_free_cells
 from er_core.sweep.plan import Plan
 from er_core.sweep.report import Report
 from er_core.sweep.results import Findings, Measurement, shared_seeds
 from er_core.sweep.snapshot import Snapshot
 from flows.steps import Steps, progress
 from tasks.blocking import build_index, retrieve, train_blocker
-from tasks.data import ingest, validate
-from tasks.evaluation import evaluate_blocking, evaluate_end_to_end, evaluate_matching
+from tasks.data import ingest, line_up, validate
+from tasks.evaluation import evaluate_blocking, evaluate_end_to_end, evaluate_label_free, evaluate_matching
 from tasks.matching import match_candidates, match_test_pairs, train_matcher
 from tasks.report import report
+from tasks.resolving import cluster_records, find_candidates, learn_model, score_candidates
 
 
 class SweepFailedError(Exception):
@@ -64,6 +67,8 @@ class _Grid:
         for (blocker, candidates), (cell, model) in product(blocked, trained):
             if data.has("matches") and candidates and model and shared_seeds(cell, blocker):
                 self._end_to_end(cell, model, blocker, candidates)
+        for cell in label_free_cells(plan.store, data, plan.seeds) if plan.label_free else []:
+            self._label_free(cell)
 
     def _prepare(self, name: str) -> Snapshot | None:
         run, data = self.steps.run, None
@@ -98,3 +103,15 @@ class _Grid:
             metrics = self.steps.run(evaluate_end_to_end, cell, blocker, decisions)
             measurement = Measurement("end_to_end", cell, metrics, {"match": decisions}, blocker)
             self.findings.measurements.append(measurement)
+
+    def _label_free(self, cell: Cell) -> None:
+        run = self.steps.run
+        with self.steps.group(str(cell)):
+            problem = StoredProblem(str(cell), cell.store, run(line_up, cell))
+            candidates = run(find_candidates, problem)
+            model = run(learn_model, problem, candidates)
+            scores = run(score_candidates, problem, candidates, model)
+            entities = run(cluster_records, problem, model, scores)
+            metrics = run(evaluate_label_free, cell, problem, entities)
+            timed_steps = {"retrieve": candidates, "train": model, "match": scores, "cluster": entities}
+            self.findings.measurements.append(Measurement("label_free", cell, metrics, timed_steps))

@@ -2,6 +2,8 @@
 
 from er_core.stages.store import Output, StageStore
 from er_core.sweep import ingest as stages
+from er_core.sweep import label_free
+from er_core.sweep.cell import Cell
 from tasks.stage import stage_task
 
 
@@ -15,3 +17,9 @@ def ingest(name: str) -> stages.Source:
 def validate(store: StageStore, source: stages.Source) -> Output:
     """Check ids, columns and labels with Great Expectations."""
     return stages.validate(store, source)
+
+
+@stage_task("Line up columns {cell}")
+def line_up(cell: Cell) -> Output:
+    """Set a data set's tables up as link or dedupe would."""
+    return label_free.line_up(cell)

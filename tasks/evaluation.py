@@ -1,7 +1,9 @@
 """Tasks that measure results."""
 
+from er_core.resolve.stages import StoredProblem
 from er_core.stages.store import Output
 from er_core.sweep import evaluate as stages
+from er_core.sweep import label_free
 from er_core.sweep.cell import Cell
 from tasks.stage import stage_task
 
@@ -22,3 +24,9 @@ def evaluate_matching(cell: Cell, scores: Output) -> Output:
 def evaluate_end_to_end(cell: Cell, blocker: Cell, decisions: Output) -> Output:
     """F1 against the full truth."""
     return stages.evaluate_end_to_end(cell, decisions)
+
+
+@stage_task("Evaluate {cell}")
+def evaluate_label_free(cell: Cell, problem: StoredProblem, entities: Output) -> Output:
+    """Pairwise and B-cubed F1 against the full truth."""
+    return label_free.evaluate_label_free(cell, problem, entities)

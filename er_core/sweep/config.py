@@ -44,6 +44,11 @@ class Variant(BaseModel):
 class SweepConfig(Search):
     """Settings for the sweep and its methods."""
 
+    label_free: bool = Field(
+        default=True,
+        title="Label-free",
+        description="Also run link or dedupe against the full truth, unless the sweep has no matcher.",
+    )
     methods: dict[str, dict[str, Any]] = Field(
         default={}, description='Settings by method, such as {"cordel": {"epochs": 10}}.'
     )

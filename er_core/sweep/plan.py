@@ -32,6 +32,11 @@ class Plan:
     matchers: list[MethodSpec]
     seeds: int
     profile: Profile
+    label_free: bool
+
+
+def workspace_store() -> StageStore:
+    return StageStore(home() / "stages")
 
 
 def plan_sweep(
@@ -54,7 +59,7 @@ def plan_sweep(
         raise UserError(f"There is no profile {profile!r}. Choose from: {', '.join(get_args(Profile))}.")
     for name in datasets:
         check_dataset_name(name)
-    store = StageStore(home() / "stages")
+    store = workspace_store()
     for label in config.variants:
         if label in (*BLOCKERS.entries, *MATCHERS.entries, "none"):
             raise UserError(f"The variant {label!r} needs a name that no method has.")
@@ -71,6 +76,7 @@ def plan_sweep(
         [_describe(store, MATCHERS, label, config, profile) for label in _labels(MATCHERS, matchers, config)],
         seeds,
         profile,
+        config.label_free and bool(matchers),
     )
 
 

@@ -99,7 +99,7 @@ def _datasets_table(datasets: list[Snapshot]) -> Table:
                 "Seconds to validate": f"{facts['seconds']:.2f}",
             }
         )
-    note = "Matching needs all three labelled splits. End to end needs the full truth as well."
+    note = "Matching needs all three labelled splits, label-free runs the full truth, and end to end both."
     return Table("Data sets", note, rows, label_columns=2)
 
 

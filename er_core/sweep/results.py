@@ -18,7 +18,7 @@ COLUMNS = ["dataset", "stage", "method", "blocker", "trained_on", "seed", "k", "
 
 @dataclass(frozen=True)
 class Measurement:
-    stage: Literal["blocking", "matching", "end_to_end"]
+    stage: Literal["blocking", "matching", "end_to_end", "label_free"]
     cell: Cell
     metrics: Output
     timed_steps: dict[str, Output]

@@ -6,7 +6,9 @@ import pandas as pd
 import pytest
 from prefect.client.schemas.filters import FlowRunFilter
 
+from er_core import dedupe, link
 from er_core.data.generator import generate
+from er_core.resolve.truth import evaluate_folder
 from er_core.sweep.config import SweepConfig
 from flows.benchmark_sweep import benchmark_sweep
 
@@ -16,6 +18,7 @@ pytestmark = pytest.mark.usefixtures("shop", "toy_methods", "prefect_client")
 @pytest.fixture
 def sweep(own_workspace):
     def run(datasets=("shop",), blockers=("overlap",), matchers=("jaccard",), seeds=1, **config):
+        config.setdefault("label_free", False)
         out = own_workspace / "out"
         arguments = list(datasets), list(blockers), list(matchers), seeds
         state = benchmark_sweep(*arguments, config=SweepConfig(**config), out=str(out), return_state=True)
@@ -114,6 +117,29 @@ def test_a_sweep_in_which_everything_fails_still_reports(sweep, shop):
     assert state.is_failed()
     assert results.empty
     assert "is not a data set" in page.read_text()
+
+
+def test_label_free_runs_agree_with_the_commands_and_are_reused(sweep, shop, prefect_client, own_workspace):
+    people = shop.with_name("people")
+    generate(people, 200)
+    shutil.copytree(people, shop.with_name("unknown"), ignore=shutil.ignore_patterns("entities*"))
+    datasets = ["shop", "people", "unknown"]
+    state, results, page = sweep(datasets, blockers=[], seeds=2, label_free=True)
+
+    assert state.is_completed()
+    rows = results.query("stage == 'label_free' and metric == 'f1'")
+    link(shop / "tableA.csv", shop / "tableB.csv").save(own_workspace / "linked")
+    dedupe(people / "records.csv").save(own_workspace / "deduped")
+    linked = evaluate_folder(own_workspace / "linked", shop / "matches.csv")["f1"]
+    deduped = evaluate_folder(own_workspace / "deduped", people / "entities.csv")["f1"]
+    assert rows[["dataset", "method", "seed", "value"]].to_numpy().tolist() == [
+        [name, method, seed, pytest.approx(f1)]
+        for name, method, f1 in [("shop", "link", linked), ("people", "dedupe", deduped)]
+        for seed in (0, 1)
+    ]
+    assert "<h2>Label-free</h2>" in page.read_text()
+    assert "label-free" in {a.key for a in prefect_client.read_artifacts(flow_run_filter=of_run(state))}
+    assert sweep(datasets, blockers=[], seeds=2, label_free=True)[1].equals(results)  # seconds and all
 
 
 def test_the_real_methods_run_end_to_end(sweep):

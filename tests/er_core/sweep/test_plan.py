@@ -40,6 +40,12 @@ def test_a_variant_builds_on_its_methods_settings_and_those_on_the_sweeps(plan_w
     assert plan.matchers == []
 
 
+def test_label_free_runs_unless_turned_off_or_without_matchers(plan_with):
+    assert plan_with("", matchers=["jaccard"]).label_free
+    assert not plan_with("label_free = false", matchers=["jaccard"]).label_free
+    assert not plan_with("", matchers=["none"]).label_free
+
+
 def test_the_profile_changes_a_methods_settings(plan_with):
     assert (
         plan_with("", matchers=["cordel"], profile="paper").matchers[0].settings["embeddings"] == "fasttext"

@@ -1,0 +1,107 @@
+import re
+import sqlite3
+from contextlib import closing
+
+import httpx
+import pandas as pd
+import pytest
+from prefect.client.schemas.filters import FlowRunFilter
+from prefect.events.worker import EventsWorker
+from prefect.logging.handlers import APILogWorker
+
+from er_core import UserError, link
+from er_core.data.database import redact
+from er_core.resolve import steps
+from flows.passwords import WITH_PASSWORD
+from flows.resolve import resolve
+
+PASSWORD = "correct-horse-4711"
+
+
+def files_with_the_password(*folders):
+    APILogWorker.drain_all()
+    EventsWorker.drain_all()
+    files = (path for folder in folders for path in folder.rglob("*") if path.is_file())
+    return [path for path in files if "ui" not in path.parts and PASSWORD.encode() in path.read_bytes()]
+
+
+def test_the_flow_retries_reuses_and_writes_what_the_library_does(
+    shop, prefect_client, tmp_path, monkeypatch
+):
+    inputs, calls, learn = [str(shop / "tableA.csv"), str(shop / "tableB.csv")], [], steps.learn
+    link(*inputs, threshold=0.9).save(tmp_path / "direct")
+
+    def failing_once(*arguments):
+        calls.append(arguments)
+        if len(calls) == 1:
+            raise ConnectionError("the disk went away")
+        return learn(*arguments)
+
+    monkeypatch.setattr(steps, "learn", failing_once)
+    state = resolve(inputs, "link", return_state=True)
+    assert state.result().is_relative_to(tmp_path / "home" / "runs")
+    of_run = FlowRunFilter(id={"any_": [state.state_details.flow_run_id]})
+    artifacts = {a.key: str(a.data) for a in prefect_client.read_artifacts(flow_run_filter=of_run)}
+    assert set(artifacts) == {"input-checks", "resolve-summary", "scores", "entity-sizes"}
+    assert "ExpectColumnValuesToBeUnique" in artifacts["input-checks"]
+
+    resolve(inputs, "link", str(tmp_path / "flow"), threshold=0.9)
+    assert len(calls) == 2
+    for name in ("matches.csv", "clusters.csv", "review.csv", "report.html"):
+        assert (tmp_path / "flow" / name).read_text() == (tmp_path / "direct" / name).read_text()
+
+    resolve(inputs, "link", str(tmp_path / "applied"), model=str(tmp_path / "flow"), threshold=0.9)
+    assert (tmp_path / "applied/clusters.csv").read_text() == (tmp_path / "flow/clusters.csv").read_text()
+
+
+def test_a_table_that_fails_validation_writes_nothing(own_workspace, prefect_client):
+    (own_workspace / "blank.csv").write_text("id,name\n1,\n2,\n")
+    with pytest.raises(UserError, match=r"blank\.csv failed validation"):
+        resolve([str(own_workspace / "blank.csv")], out=str(own_workspace / "out"))
+    assert not (own_workspace / "out").exists()
+
+
+def test_the_deployment_runs_from_a_second_terminal(served, shop):
+    parameters = [f'--param=inputs=["{shop / "tableA.csv"}"]', f"--param=out={shop / 'out'}"]
+    done = served.run("prefect", "deployment", "run", "resolve/default", "--watch", *parameters)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert len(pd.read_csv(shop / "out" / "clusters.csv")) == len(pd.read_csv(shop / "tableA.csv"))
+
+
+def test_a_password_never_reaches_prefect(served, prefect_client, shop, own_workspace, monkeypatch):
+    with closing(sqlite3.connect(shop / "shop.db")) as database:
+        pd.read_csv(shop / "tableA.csv", dtype=str).to_sql("products", database, index=False)
+    working = f"sqlite:///file:{shop / 'shop.db'}?uri=true&password={PASSWORD}"
+    failing = f"sqlite://ann:{PASSWORD}@/{shop / 'shop.db'}"
+
+    deployment = prefect_client.read_deployment_by_name("resolve/default")
+    for address in (working, failing):
+        with pytest.raises(UserError, match="env:NAME"):
+            resolve([address])
+        body = {"parameters": {"inputs": [address]}}
+        assert httpx.post(
+            f"{served.url}/api/deployments/{deployment.id}/create_flow_run", json=body
+        ).is_client_error
+
+    monkeypatch.setenv("SHOP_DB", working)
+    assert "password=***" in resolve(["env:SHOP_DB"]).read_text()
+    for value, message in [(failing, r"ann:\*\*\*@"), (PASSWORD, "must hold a database address")]:
+        monkeypatch.setenv("SHOP_DB", value)
+        with pytest.raises(UserError, match=message):
+            resolve(["env:SHOP_DB"])
+    assert files_with_the_password(served.folder, own_workspace) == []
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "postgresql://ann:s3@cret@db/shop",
+        "postgresql://db/shop?user=ann&PASSWORD=x",
+        "mssql+pyodbc:///?odbc_connect=DSN%3Dshop%3BPWD%3Dx",
+        "postgresql://ann@db:5432/shop",
+        "sqlite:///tokens.db",
+        "/data/a:b@c.csv",
+    ],
+)
+def test_what_is_refused_is_what_a_message_would_hide(address):
+    assert bool(re.search(WITH_PASSWORD, address)) == (redact(address) != address)
