@@ -8,10 +8,20 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from er_app.commands import block, generate, serve, sweep
+from er_app.commands import block, dedupe, evaluate, explain, generate, link, serve, sweep
+from er_app.terminal import printable
 from er_core.errors import UserError
 
-COMMANDS = {"sweep": sweep, "block": block, "generate": generate, "serve": serve}
+COMMANDS = {
+    "link": link,
+    "dedupe": dedupe,
+    "evaluate": evaluate,
+    "explain": explain,
+    "sweep": sweep,
+    "block": block,
+    "generate": generate,
+    "serve": serve,
+}
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -29,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return COMMANDS[arguments.command].run(arguments)
     except UserError as error:
-        print(f"erflow: {error}", file=sys.stderr)
+        print(printable(f"erflow: {error}"), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("erflow: interrupted.", file=sys.stderr)

@@ -10,33 +10,31 @@ from er_core.errors import UserError
 if TYPE_CHECKING:
     from er_core.data.tables import ReadOptions
 
+OPTIONS = {
+    "id_column": ("--id", "COLUMN", "the column that names each record (default: id)"),
+    "encoding": ("--encoding", "NAME", "a text file's encoding (default: detected)"),
+    "separator": ("--separator", "CHARACTER", "a text file's separator (default: detected)"),
+    "sheet": ("--sheet", "NAME", "the sheet of a workbook"),
+    "table": ("--table", "NAME", "the table to read from a database address"),
+    "query": ("--query", "SQL", "the query to run on a database address"),
+}
 
-def add_read_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("reading tables")
-    group.add_argument("--id", metavar="COLUMN", help="the column that names each record (default: id)")
-    group.add_argument("--encoding", metavar="NAME", help="a text file's encoding (default: detected)")
-    group.add_argument("--separator", metavar="CHARACTER", help="a text file's separator (default: detected)")
-    group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
-    group.add_argument("--table", metavar="NAME", help="the table to read from a database address")
-    group.add_argument("--query", metavar="SQL", help="the query to run on a database address")
+
+def add_read_options(parser: argparse.ArgumentParser, note: str | None = None) -> None:
+    group = parser.add_argument_group("reading tables", note)
+    for name, (flag, metavar, meaning) in OPTIONS.items():
+        group.add_argument(flag, dest=name, action="append", default=[], metavar=metavar, help=meaning)
 
 
-def read_options(arguments: argparse.Namespace) -> "ReadOptions":
-    from er_core.data.tables import ReadOptions
+def read_options(arguments: argparse.Namespace, inputs: int) -> list["ReadOptions"]:
+    from er_core.resolve.request import options_for_each
 
-    return ReadOptions(
-        id_column=arguments.id,
-        encoding=arguments.encoding,
-        separator=arguments.separator,
-        sheet=arguments.sheet,
-        table=arguments.table,
-        query=arguments.query,
-    )
+    return options_for_each(inputs, **{name: getattr(arguments, name) for name in OPTIONS})
 
 
 def refuse_overwriting(out: Path, inputs: Iterable[str | None]) -> None:
     """Refuse an output that is an input under any name, a link or an SQLite address included."""
-    for source in filter(None, inputs):
-        path = Path(source.partition(":///")[2].partition("?")[0] if source.startswith("sqlite") else source)
-        if out.exists() and path.exists() and out.samefile(path):
-            raise UserError(f"{out} is one of the inputs. Choose another --out.")
+    from er_core.resolve.folder import local_paths
+
+    if out.exists() and any(path.exists() and out.samefile(path) for path in local_paths(inputs)):
+        raise UserError(f"{out} is one of the inputs. Choose another --out.")

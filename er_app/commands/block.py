@@ -27,12 +27,15 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.out.is_dir():
         raise UserError(f"{arguments.out} is a folder. Give --out the name of a file.")
     refuse_overwriting(arguments.out, [arguments.left, arguments.right])
+    options, others = read_options(arguments, 2)
+    if options != others:
+        raise UserError("block reads both tables the same way. Give each read option once.")
     candidates = block(
         arguments.left,
         arguments.right,
         k=arguments.k,
         blocker=arguments.blocker,
-        options=read_options(arguments),
+        options=options,
     )
     write_csv(candidates, arguments.out)
     print(f"Wrote {len(candidates):,} candidate pairs to {arguments.out}")
