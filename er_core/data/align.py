@@ -9,7 +9,7 @@ import pandas as pd
 from er_core.errors import UserError
 from er_core.text.likeness import likeness, sketch_columns
 
-_ALIKE = 0.36
+_ALIKE = 0.53
 """Columns whose values and names together score less than this stay unpaired."""
 _NAME_WEIGHT = 0.25
 
