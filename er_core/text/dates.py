@@ -3,16 +3,35 @@
 import re
 from collections.abc import Iterable
 
+import numpy as np
 import pandas as pd
 
-_MONTHS = "january february march april may june july august september october november december".split()
+_MONTHS = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+]
 _MONTH_NUMBER = {
     name[:length]: str(number) for number, name in enumerate(_MONTHS, 1) for length in (3, 4, len(name))
 }
-_TIME = r"(?:[t ,]+(\d{1,2}):(\d\d)(?::(\d\d)(?:\.0+)?)? ?([ap]m)?(?:z|\+00:?00)?)?"
-_DATE = re.compile(rf"(\d{{1,4}}|[a-z]{{3,9}})(?:st|nd|rd|th)?[-/., ]+(\d{{1,2}}|[a-z]{{3,9}})"
-                   rf"(?:st|nd|rd|th)?[-/., ]+(\d{{4}}|\d{{1,2}}){_TIME}")  # fmt: skip
-_SAMPLE = 200
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+)?"
+_GAP = r"(?:st|nd|rd|th)?(?: of |[-/., 年月년월]+)"
+_TIME = r"(?:[t ,]+(\d{1,2}):(\d\d)(?::(\d\d)(?:\.0+)?)? ?([ap]m)?(?:z|utc|gmt|\+00:?00)?)?"
+_SEPARATED = rf"(\d{{1,4}}|[a-z]{{3,9}}){_GAP}(\d{{1,2}}|[a-z]{{3,9}}){_GAP}(\d{{4}}|\d{{1,2}})[日일.]?"
+_RUN_TOGETHER = r"(\d{1,2})([a-z]{3})(\d{4}|\d\d)"
+_DATE = re.compile(rf"\s*{_WEEKDAY}(?:{_SEPARATED}|{_RUN_TOGETHER}){_TIME}\s*", re.ASCII)
+_POSSIBLE = r"\d{4}-(?:0\d|1[0-2])-(?:[0-2]\d|3[01])"
+_LEAST_SHARE = 0.25
+"""A column holds dates if more than this share of its filled cells are possible dates."""
 _CENTURY_PIVOT = 40
 """A two-digit year below this is read as 20xx."""
 
@@ -25,30 +44,33 @@ def with_iso_dates(table: pd.DataFrame, day_first: bool = True) -> pd.DataFrame:
     """
     changed = {}
     for name, values in table.items():
-        sample = values[values != ""].iloc[:_SAMPLE].tolist()
-        if 4 * sum(_parts(value) is not None for value in sample) <= len(sample):
+        needed = _LEAST_SHARE * np.count_nonzero(values != "")
+        if not needed or np.count_nonzero(values.str.fullmatch(_DATE.pattern, case=False)) <= needed:
             continue
         codes, distinct = values.factorize()
-        texts = distinct.tolist()
+        texts = list(map(str, distinct.tolist()))
         parts = [_parts(value) for value in texts]
         order = _starts_with_day((part for part in parts if part), day_first)
         spelled = [_iso(part, order) if part else text for part, text in zip(parts, texts, strict=True)]
-        changed[str(name)] = pd.array(spelled, dtype="str").take(codes)
+        dates = pd.Series(spelled, dtype="str")
+        if dates.str.match(_POSSIBLE).to_numpy()[codes].sum() > needed:
+            changed[str(name)] = dates.array.take(codes)
     return table.assign(**changed) if changed else table
 
 
 def _parts(value: str) -> tuple[str, ...] | None:
-    found = _DATE.fullmatch(value.strip().lower())
+    found = _DATE.fullmatch(value.lower())
     if not found:
         return None
-    first, second, third = found.group(1, 2, 3)
+    groups = found.groups("")
+    first, second, third = groups[:3] if groups[0] else groups[3:6]
     names = [part for part in (first, second) if not part.isdigit()]
     if len(names) > 1 or (names and names[0] not in _MONTH_NUMBER):
         return None
     has_year = (len(first) == 4 and first.isdigit() and len(third) <= 2) or (
         len(third) >= 2 and (len(first) <= 2 or not first.isdigit())
     )
-    return found.groups("") if has_year else None
+    return (first, second, third, *groups[6:]) if has_year else None
 
 
 def _starts_with_day(dates: Iterable[tuple[str, ...]], default: bool) -> bool:

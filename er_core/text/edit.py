@@ -9,13 +9,14 @@ EDIT_LIMIT = 64
 _ALPHABET = 0xFFFF
 
 
-@inline
 def edit_scratch() -> np.ndarray:
     return np.zeros(_ALPHABET + 1, np.uint64)
 
 
 @inline
-def edit_distance(chars: np.ndarray, a: int, a_length: int, b: int, b_length: int, scratch: np.ndarray) -> int:
+def edit_distance(
+    chars: np.ndarray, a: int, a_length: int, b: int, b_length: int, scratch: np.ndarray
+) -> int:
     """Insertions, deletions, replacements and swaps of neighbours, by Hyyrö's bit-vector method."""
     a_length, b_length = min(a_length, EDIT_LIMIT), min(b_length, EDIT_LIMIT)
     one, none = np.uint64(1), np.uint64(0)
@@ -29,7 +30,7 @@ def edit_distance(chars: np.ndarray, a: int, a_length: int, b: int, b_length: in
         swapped = ((~diagonal & equal) << one) & previous_equal
         diagonal = (((equal & rises) + rises) ^ rises) | equal | falls | swapped
         grows, shrinks = falls | ~(diagonal | rises), diagonal & rises
-        distance += np.int64((grows & last) != none) - np.int64((shrinks & last) != none)
+        distance += int((grows & last) != none) - int((shrinks & last) != none)
         grows, shrinks = (grows << one) | one, shrinks << one
         rises, falls, previous_equal = shrinks | ~(diagonal | grows), grows & diagonal, equal
     for at in range(a_length):

@@ -1,5 +1,6 @@
 """Splitting every cell of a table into words, once, in compiled code."""
 
+import re
 import unicodedata
 from typing import NamedTuple
 
@@ -11,13 +12,24 @@ import pyarrow.compute as pc
 from er_core.compiled import inline, kernel
 
 BREAK, LETTER, DIGIT, JOINER, POINT, ACCENT, UNSPACED = range(7)
-_UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
+_UNSPACED_SCRIPTS = (
+    "CJK",
+    "IDEOGRAPHIC",
+    "HIRAGANA",
+    "KATAKANA",
+    "THAI",
+    "LAO",
+    "KHMER",
+    "MYANMAR",
+    "TIBETAN",
+)
+_VOICED_KANA = re.compile(".[\u3099\u309a]")
 _ZERO, _FULL_STOP = ord("0"), ord(".")
 HASH_SEED = np.uint64(0xCBF29CE484222325)
 
 
 class Words(NamedTuple):
-    """A table's words. Cell `row * columns + column` holds `word[cell_start[cell] : cell_start[cell + 1]]`."""
+    """A table's words. Cell `c = row * columns + column` holds `word[cell_start[c] : cell_start[c + 1]]`."""
 
     columns: int
     chars: np.ndarray
@@ -75,7 +87,7 @@ def split_words(table: pd.DataFrame, join_punctuation: bool = True) -> Words:
 
 
 def gather_spans(start: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For some spans of a ragged array: where each starts when they are laid end to end, and their entries."""
+    """For some spans of a ragged array: where each starts when laid end to end, and their entries."""
     sizes = start[chosen + 1] - start[chosen]
     new_start = np.concatenate([[0], np.cumsum(sizes)])
     return new_start, np.repeat(start[chosen] - new_start[:-1], sizes) + np.arange(new_start[-1])
@@ -109,7 +121,10 @@ def _code_points(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 
 def _fold(text: str) -> str:
     # Upper case first, so that a dotless i folds as it would in a file saved in capitals.
-    return unicodedata.normalize("NFKD", text).upper().casefold()
+    text = unicodedata.normalize("NFKD", text).upper().casefold()
+    if "\u3099" in text or "\u309a" in text:  # unlike an accent, a voicing mark makes another letter
+        return _VOICED_KANA.sub(lambda kana: unicodedata.normalize("NFC", kana[0]), text)
+    return text
 
 
 def _character_class(character: str) -> int:
@@ -157,7 +172,7 @@ def _split(text: np.ndarray, text_start: np.ndarray, classes: np.ndarray) -> tup
                 count += 1
             else:
                 at += 1
-            previous = kind
+            previous = previous if kind == ACCENT else kind
         char_start[cell + 1], cell_start[cell + 1] = written, count
     hashes = np.empty(count, np.uint64)
     for token in range(count):
@@ -173,7 +188,7 @@ def _read_word(
     text: np.ndarray, classes: np.ndarray, at: int, end: int, chars: np.ndarray, written: int
 ) -> tuple[int, int]:
     """Copy one word to `chars`; return the positions after it in `text` and in `chars`."""
-    points, point_at, decimals = 0, 0, 0
+    mark, point_at, decimals, is_decimal = 0, 0, 0, False
     while at < end:
         kind = classes[text[at]]
         if kind in (LETTER, DIGIT):
@@ -182,18 +197,23 @@ def _read_word(
             chars[written] = text[at]
             written += 1
         elif kind in (JOINER, POINT):
-            following = classes[text[at + 1]] if at + 1 < end else BREAK
+            after = at + 1
+            while after < end and classes[text[after]] == ACCENT:
+                after += 1
+            following = classes[text[after]] if after < end else BREAK
             if following != LETTER and following != DIGIT:
                 break
-            if kind == POINT and following == DIGIT and classes[text[at - 1]] == DIGIT:
-                points, point_at, decimals = points + 1, written, 0
+            if kind == POINT and following == DIGIT and classes[chars[written - 1]] == DIGIT:
+                # A decimal mark stands alone, or follows thousands that another mark groups.
+                is_decimal = mark == 0 or (decimals == 3 and text[at] != mark)
+                mark, point_at, decimals = text[at], written, 0
             elif kind == POINT and text[at] != _FULL_STOP:
                 break
         elif kind != ACCENT:
             break
         at += 1
     # Before three digits, the mark may group thousands; dropping it reads both conventions alike.
-    if points == 1 and decimals != 3:
+    if is_decimal and decimals != 3:
         if written == point_at + decimals:
             while written > point_at and chars[written - 1] == _ZERO:
                 written -= 1
