@@ -32,5 +32,6 @@ def block(
     candidates = method.block(queries.records, None if right is None else corpus.records, k)
     for column, table in (("left_id", queries), ("right_id", corpus)):
         if not pd.api.types.is_string_dtype(table.original_ids):
-            candidates[column] = table.original_ids[table.records.index.get_indexer(candidates[column])]
+            rows = table.records.index.get_indexer(pd.Index(candidates[column]))
+            candidates[column] = table.original_ids[rows]
     return candidates

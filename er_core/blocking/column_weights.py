@@ -5,6 +5,7 @@ labels, the partners are the clearest hits of a quick search on whole words.
 """
 
 import numpy as np
+import pandas as pd
 
 from er_core.blocking.sparse_search import build_shard, search_shard
 from er_core.blocking.tfidf import corpus_vectors, pair_cosines, query_vectors, search_effort
@@ -13,8 +14,10 @@ from er_core.text.words import Words
 
 _PILOT_QUERIES = 3000
 _PILOT_DEPTH = 10
-_CLEAREST_SHARE = 0.4
+_CLEAREST_SHARE = 0.25
 _SHORT_CELL_WORDS = 8
+_NEGLIGIBLE = 0.005
+"""A column that recurs less than this is left out: its rare words would use up a search's budget."""
 _RIVALS = 15
 _TEMPERATURE = 0.05
 _STEPS = (2.0, 1.4)
@@ -33,19 +36,28 @@ def learn_column_weights(queries: Words, corpus: Words, matches: Pairs | None = 
     return _tuned(queries, corpus, matches, _recurrence_weights(queries, corpus, matches))
 
 
-def _clearest_hits(queries: Words, corpus: Words) -> Pairs:
-    def even(words: Words) -> np.ndarray:
-        """Long cells must not outvote short ones before anything is known."""
-        sizes = np.diff(words.cell_start).reshape(-1, words.columns)
-        mean = sizes.sum(axis=0) / np.maximum((sizes > 0).sum(axis=0), 1)
-        return np.sqrt(_SHORT_CELL_WORDS / np.maximum(mean, _SHORT_CELL_WORDS))
+def _pilot_weights(words: Words) -> np.ndarray:
+    """Before anything is known, a long cell must not outvote short ones.
 
-    vectors, statistics = corpus_vectors(corpus, word_terms(corpus), even(corpus))
+    A cell that other records repeat word for word, such as boilerplate, is one fact and counts as one word.
+    """
+    sizes = np.diff(words.cell_start).reshape(-1, words.columns)
+    running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(words.word_hash[words.word])])
+    cell_hashes = np.diff(running[words.cell_start]).reshape(sizes.shape)
+    repeated = np.column_stack([pd.Index(hashes).duplicated(keep=False) for hashes in cell_hashes.T])
+    facts = np.minimum(sizes, np.where(repeated, 1, _SHORT_CELL_WORDS))
+    return np.sqrt((facts.sum(axis=0) + 1) / (sizes.sum(axis=0) + 1))
+
+
+def _clearest_hits(queries: Words, corpus: Words) -> Pairs:
+    corpus_weights = _pilot_weights(corpus)
+    query_weights = corpus_weights if queries is corpus else _pilot_weights(queries)
+    vectors, statistics = corpus_vectors(corpus, word_terms(corpus), corpus_weights)
     asked = np.arange(min(queries.rows, _PILOT_QUERIES))
     sample = queries.take(asked)
     rows, scores = search_shard(
         build_shard(vectors, len(statistics.idf)),
-        query_vectors(sample, word_terms(sample), even(queries), statistics),
+        query_vectors(sample, word_terms(sample), query_weights, statistics),
         statistics.priority,
         _PILOT_DEPTH,
         asked if queries is corpus else np.full(len(asked), -1),
@@ -83,7 +95,8 @@ def _recurrence(words: Words, rows: np.ndarray, others: Words, partners: np.ndar
     by_chance = found_in(np.roll(partners, len(partners) // 3 + 1))
     doubt = 10 * mass.mean() if len(mass) else 1.0  # a column that was hardly seen starts from one half
     share = (np.maximum(found_in(partners) - by_chance, 0) + doubt / 2) / (total - by_chance + doubt)
-    return np.sqrt(share / share.max())
+    share /= share.max()
+    return np.sqrt(share) * (share >= _NEGLIGIBLE)
 
 
 def _tuned(queries: Words, corpus: Words, matches: Pairs, start: Weights) -> Weights:

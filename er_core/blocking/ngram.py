@@ -28,7 +28,7 @@ class NgramBlocker(Blocker[SparseIndex]):
     supervised: bool = False
     """Learn the column weights from known matches."""
     competition: float = 2.0
-    """Between two tables, a score is cosine * (cosine / the candidate's best cosine with any query) ** this."""
+    """Between two tables, a score is cosine * (cosine / the candidate's best with any query) ** this."""
     effort: float = 1.0
     """Scales how much of the index a query reads."""
     shard_size: int = SHARD_SIZE
@@ -75,7 +75,9 @@ class NgramBlocker(Blocker[SparseIndex]):
         index, vectors = self._index(ordered, words)
         if corpus is not None:
             return self.retrieve(index, queries, k)
-        rows, scores = index.search(vectors, k, search_effort(len(ordered), k, self.effort), np.arange(len(ordered)))
+        rows, scores = index.search(
+            vectors, k, search_effort(len(ordered), k, self.effort), np.arange(len(ordered))
+        )
         place = ordered.index.get_indexer(queries.index)
         return index.as_pairs(queries.index, rows[place], scores[place])
 
@@ -88,14 +90,19 @@ class NgramBlocker(Blocker[SparseIndex]):
         corpus_words = query_words if corpus is queries else split_words(corpus)
         known = None
         if matches is not None:
-            left = queries.index.get_indexer(pd.Index(matches["left_id"]))
-            right = corpus.index.get_indexer(pd.Index(matches["right_id"]))
+            left, right = self._rows(queries, matches["left_id"]), self._rows(corpus, matches["right_id"])
             order = np.lexsort((right, left))
             known = left[order], right[order]
         query_weights, corpus_weights = learn_column_weights(query_words, corpus_words, known)
         self.query_weights = dict(zip(queries.columns, query_weights.tolist(), strict=True))
         self.corpus_weights = dict(zip(corpus.columns, corpus_weights.tolist(), strict=True))
         return corpus, corpus_words
+
+    def _rows(self, table: pd.DataFrame, ids: pd.Series) -> np.ndarray:
+        rows = table.index.get_indexer(pd.Index(ids))
+        unknown = ids[rows < 0][:1].tolist()
+        self.require(not unknown, f"a known match names a record that its table lacks: {unknown}.")
+        return rows
 
     def _index(self, corpus: pd.DataFrame, words: Words) -> tuple[SparseIndex, Sparse]:
         vectors, statistics = corpus_vectors(words, trigram_terms(words), _of(corpus, self.corpus_weights))

@@ -16,7 +16,8 @@ _QUERIES_AT_ONCE = 1024
 _BINS = 256
 _MIN_TERMS = 4
 _OVERDRAFT = 8
-"""A query of common terms may spend this many budgets on its first `_MIN_TERMS`."""
+"""Budgets that a query may spend until it has walked `_MIN_TERMS`, and enough to single out a record."""
+_LONG_LIST = 128
 _HEADROOM = 0.65
 """Exact search walks on until the remaining terms add under this share of the bar: fewer records stay in."""
 _SAMPLE = 512
@@ -30,7 +31,7 @@ class Shard(NamedTuple):
     records: Sparse
     postings: Sparse
     highest: np.ndarray
-    """Each term's highest value."""
+    """Each term's highest value; infinity if it has a negative one, which rules out pruning."""
 
 
 class Effort(NamedTuple):
@@ -77,7 +78,7 @@ def _transpose(records: Sparse, term_count: int) -> tuple[np.ndarray, ...]:
         for at in range(records.start[row], records.start[row + 1]):
             term = records.index[at]
             index[free[term]], value[free[term]] = row, records.value[at]
-            highest[term] = max(highest[term], records.value[at])
+            highest[term] = max(highest[term], records.value[at]) if records.value[at] >= 0 else np.inf
             free[term] += 1
     return start, index, value, highest
 
@@ -108,27 +109,32 @@ def _search(
             dense[terms[at]] = values[at]
             order[at] = np.int64(priority[terms[at]]) << 32 | at
             remaining += values[at] * shard.highest[terms[at]]
-            negative |= values[at] < 0
+            negative |= values[at] < 0 or shard.highest[terms[at]] == np.inf
         for at in range(len(order) // 2 - 1, -1, -1):
             _sift_down(order, at, len(order))
 
         count = spent = walked = 0
-        floor = -np.inf
+        lookalikes = float(size)  # records expected to hold every term walked so far
+        floor, sure = -np.inf, np.inf
         for waiting in range(0 if negative else len(order), 0, -1):
             at = order[0] & 0xFFFFFFFF
-            order[0] = order[waiting - 1]
+            order[0], order[waiting - 1] = order[waiting - 1], terms[at]  # walked terms fill the heap's tail
             _sift_down(order, 0, waiting - 1)
             begin, end = postings.start[terms[at]], postings.start[terms[at] + 1]
             if effort.postings:
-                allowed = effort.postings * (1 if walked >= _MIN_TERMS and count > k else _OVERDRAFT)
+                settled = walked >= _MIN_TERMS and lookalikes < 1 and count > k
+                allowed = effort.postings * (1 if settled else _OVERDRAFT)
                 if spent + end - begin > allowed and count > k:
                     break
+                if end - begin > _LONG_LIST and _repeats(postings, begin, end, order[waiting:]):
+                    continue
+                lookalikes *= (end - begin) / size if end > begin else 1
                 end = min(end, begin + allowed)
             elif count > k and end - begin > _SAMPLE:
                 # The records reached first hold the rarest terms, so they give nearly the true bar.
-                bar = _cutoff(partial, touched, min(count, max(_SAMPLE, k + 1)), k + 1, reached, histogram)
+                bar, _ = _cutoff(partial, touched, min(count, max(_SAMPLE, k + 1)), k + 1, reached, histogram)
                 if remaining < _HEADROOM * bar:
-                    floor = bar * (1 - _ROUNDING) - remaining
+                    floor = bar - remaining
                     break
             count = _accumulate(postings.index[begin:end], postings.value[begin:end], values[at], partial,
                                 touched, count)  # fmt: skip
@@ -136,22 +142,19 @@ def _search(
             spent, walked = spent + end - begin, walked + (end > begin)
 
         # Records that share nothing score 0: they fill a short list, and outrank negative scores.
-        row = 0
-        while row < size and (count <= k or negative):
+        for row in range(size if negative else min(size, k + 1)):
             if partial[row] == 0:
                 touched[count], count = row, count + 1
-            row += 1
         wanted = max(effort.shortlist, k + 1)  # one more than k, as the skipped row may be among them
         if floor == -np.inf and count > wanted and not negative:
-            floor = _cutoff(partial, touched, count, wanted, reached, histogram) * (1 - _ROUNDING)
-        kept = 0
+            floor, sure = _cutoff(partial, touched, count, wanted, reached, histogram)
+        # A crowd may tie at the floor. A budget admits only part of it, but every record above it.
+        kept, room = 0, _OVERDRAFT * wanted if effort.postings and not negative else size
         for at in range(count):
             candidate = touched[at]
             touched[np.uint64(kept)], reached[np.uint64(kept)] = candidate, partial[candidate]
-            kept += partial[candidate] >= floor
+            kept += partial[candidate] >= (floor if kept < room else sure)
             partial[candidate] = 0
-        if effort.postings:
-            kept = min(kept, _OVERDRAFT * wanted)
         headroom = np.inf if negative else remaining
         _rank(records, dense, touched[:kept], reached, headroom, skip[query], rows[query], scores[query])
         for term in terms:
@@ -171,8 +174,27 @@ def _sift_down(heap: np.ndarray, at: int, size: int) -> None:
 
 
 @inline
+def _repeats(postings: Sparse, begin: int, end: int, walked: np.ndarray) -> bool:
+    """Whether a list seems to be that of a walked term, as a 3-gram's is when only one word holds it.
+
+    Walking it again would let that word outvote the words for whose 3-grams no budget is left.
+    """
+    middle, found = (end - begin) // 2, False
+    for term in walked:
+        other = postings.start[term]
+        if postings.start[term + 1] - other == end - begin:
+            found |= postings.index[other + middle] == postings.index[begin + middle]
+    return found
+
+
+@inline
 def _accumulate(
-    posted: np.ndarray, values: np.ndarray, weight: float, partial: np.ndarray, touched: np.ndarray, count: int
+    posted: np.ndarray,
+    values: np.ndarray,
+    weight: float,
+    partial: np.ndarray,
+    touched: np.ndarray,
+    count: int,
 ) -> int:
     # Unsigned indexes spare numba's check for negative ones.
     for at in range(len(posted)):
@@ -186,9 +208,14 @@ def _accumulate(
 
 @kernel
 def _cutoff(
-    partial: np.ndarray, touched: np.ndarray, count: int, rank: int, reached: np.ndarray, histogram: np.ndarray
-) -> float:
-    """A partial score that at least `rank` records reach, found without sorting."""
+    partial: np.ndarray,
+    touched: np.ndarray,
+    count: int,
+    rank: int,
+    reached: np.ndarray,
+    histogram: np.ndarray,
+) -> tuple[float, float]:
+    """A partial score that at least `rank` records reach, and one just above that fewer do. No sorting."""
     top = np.float32(1e-20)
     for at in range(count):
         reached[at] = partial[touched[at]]
@@ -200,7 +227,7 @@ def _cutoff(
     level = _BINS
     while level > 0 and histogram[level] < rank:
         rank, level = rank - histogram[level], level - 1
-    return level / scale
+    return float(level / scale) * (1 - _ROUNDING), float((level + 1) / scale) * (1 + _ROUNDING)
 
 
 @kernel
