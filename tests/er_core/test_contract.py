@@ -1,0 +1,276 @@
+"""What every registered blocker and matcher must do. Nothing here knows one method from another.
+
+Run as a script, this file fits and loads every method again, for the test of another process.
+"""
+
+import os
+import subprocess
+import sys
+import zipfile
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from er_core.blocking.registry import BLOCKERS
+from er_core.data.dataset import load_dataset
+from er_core.data.generator import generate
+from er_core.evaluation.pairs import PAIR, among, pair_metrics
+from er_core.matching.registry import MATCHERS
+
+K = 5
+each_blocker = pytest.mark.parametrize("name", BLOCKERS.names())
+each_matcher = pytest.mark.parametrize("name", MATCHERS.names())
+each_method = pytest.mark.parametrize("name", BLOCKERS.names() + MATCHERS.names())
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    left: pd.DataFrame
+    right: pd.DataFrame
+    train: pd.DataFrame
+    valid: pd.DataFrame
+    test: pd.DataFrame
+
+    @classmethod
+    def read(cls, folder):
+        """Records with equal cells are left out: only their ids could break a tie between them."""
+        data = load_dataset(folder, "generated")
+        left, right = data.left.drop_duplicates(), data.right.drop_duplicates()
+        splits = {
+            split: pairs[pairs["left_id"].isin(left.index) & pairs["right_id"].isin(right.index)]
+            for split, pairs in data.splits.items()
+        }
+        return cls(left, right, **splits)
+
+    def with_tables(self, change):
+        return replace(self, left=change(self.left), right=change(self.right))
+
+    def with_pairs(self, change):
+        return replace(self, train=change(self.train), valid=change(self.valid), test=change(self.test))
+
+
+def matches(pairs):
+    return pairs.loc[pairs["label"] == 1, PAIR]
+
+
+def fit(name, task):
+    if name in MATCHERS.names():
+        return MATCHERS.create(name).fit(task.left, task.right, task.train, task.valid, seed=1)
+    blocker = BLOCKERS.create(name)
+    return blocker.fit(task.left, task.right, matches(task.train) if blocker.uses_labels else None, seed=1)
+
+
+def load(name, folder):
+    return (MATCHERS if name in MATCHERS.names() else BLOCKERS).load(folder)
+
+
+def output(method, task):
+    if method.name in MATCHERS.names():
+        scores = method.score(task.left, task.right, task.test)
+        return task.test[PAIR].assign(score=scores, accepted=scores >= method.threshold)
+    return method.retrieve(method.build_index(task.right), task.left, K)
+
+
+def assert_same(found, expected):
+    found, expected = (pairs.sort_values(PAIR, ignore_index=True) for pairs in (found, expected))
+    pd.testing.assert_frame_equal(found, expected, check_exact=True)
+
+
+def assert_sound(found, task):
+    assert len(found)
+    assert np.isfinite(found["score"]).all()
+    assert found["left_id"].isin(task.left.index).all()
+    assert found["right_id"].isin(task.right.index).all()
+    if "rank" in found:
+        assert not found.duplicated(PAIR).any()
+        assert (found["rank"] == found.groupby("left_id").cumcount() + 1).all()
+        assert not (found.groupby("left_id")["score"].diff() > 0).any()
+    else:
+        assert found["score"].between(0, 1).all()
+
+
+def quality(found, task):
+    """A blocker's recall, or a matcher's F1."""
+    if "rank" in found:
+        return among(matches(task.test), found).mean()
+    return pair_metrics(found[found["accepted"]], matches(task.test))["f1"]
+
+
+def chance(found, task):
+    """The quality of random candidates, or of accepting every pair."""
+    return K / len(task.right) if "rank" in found else quality(found.assign(accepted=True), task)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("contract")
+    generate(folder / "data", 600, kind="people", tables=2, seed=3)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def task(folder):
+    return Task.read(folder / "data")
+
+
+@pytest.fixture(scope="module")
+def fitted(folder, task):
+    """A method by name, fitted once and saved under `folder`."""
+
+    @cache
+    def fit_and_save(name):
+        method = fit(name, task)
+        method.save(folder / name)
+        if name in BLOCKERS.names():
+            method.build_index(task.right).save(folder / name / "index")
+        return method
+
+    return fit_and_save
+
+
+@pytest.fixture(scope="module")
+def from_another_process(folder, fitted):
+    for name in BLOCKERS.names() + MATCHERS.names():
+        fitted(name)
+    hash_seed = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
+    subprocess.run(
+        [sys.executable, __file__, folder], env=os.environ | {"PYTHONHASHSEED": hash_seed}, check=True
+    )
+    return lambda name, how: pd.read_parquet(folder / f"{name}-{how}.parquet")
+
+
+@each_method
+def test_learns_something(name, fitted, task):
+    found = output(fitted(name), task)
+    assert_sound(found, task)
+    assert quality(found, task) > 0.75 > chance(found, task) + 0.2
+
+
+@each_method
+def test_a_loaded_method_gives_the_same_output(name, fitted, folder, task):
+    method, loaded = fitted(name), load(name, folder / name)
+    assert loaded.settings() == method.settings()
+    assert_same(output(loaded, task), output(method, task))
+
+
+@each_blocker
+def test_a_loaded_index_gives_the_same_output(name, fitted, folder, task):
+    expected, loaded = output(fitted(name), task), load(name, folder / name)
+    assert_same(loaded.retrieve(loaded.load_index(folder / name / "index"), task.left, K), expected)
+
+
+@each_method
+def test_nothing_saved_is_a_pickle(name, fitted, folder):
+    fitted(name)
+    files = [path for path in (folder / name).rglob("*") if path.is_file()]
+    assert files
+    for path in files:
+        assert path.read_bytes()[:2] not in [bytes([0x80, protocol]) for protocol in range(2, 6)], path
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                assert not any(member.endswith(".pkl") for member in archive.namelist()), path
+        elif path.suffix == ".npy":
+            assert np.load(path, allow_pickle=False).dtype != object
+
+
+@each_method
+@pytest.mark.parametrize("how", ["fitted", "loaded"])
+def test_another_process_gives_the_same_output(name, how, fitted, task, from_another_process):
+    assert_same(from_another_process(name, how), output(fitted(name), task))
+
+
+@each_method
+def test_row_order_and_ids_change_nothing(name, fitted, task):
+    def shuffled(rows):
+        return rows.sample(frac=1, random_state=0)
+
+    def renamed(pairs):
+        return pairs.assign(left_id=pairs["left_id"].map(new_id), right_id=pairs["right_id"].map(new_id))
+
+    new_id = {old: f"x{old[::-1]}" for old in [*task.left.index, *task.right.index]}
+    moved = task.with_tables(lambda table: shuffled(table).rename(index=new_id))
+    moved = moved.with_pairs(lambda pairs: renamed(shuffled(pairs)))
+    assert_same(output(fit(name, moved), moved), renamed(output(fitted(name), task)))
+
+
+def with_gaps(table):
+    """Scattered empty cells, some empty records and an empty column."""
+    rng = np.random.default_rng(0)
+    return table.mask((rng.random(table.shape) < 0.15) | (rng.random((len(table), 1)) < 0.03), "").assign(
+        void=""
+    )
+
+
+def as_one_column(table):
+    return table.agg(" ".join, axis=1).to_frame("text")
+
+
+def in_other_scripts(table):
+    """Cyrillic, Devanagari and Chinese characters in place of letters, column by column."""
+    firsts = [0x430, 0x915, 0x4E00]
+    scripts = [{ord("a") + at: first + at for at in range(26)} for first in firsts]
+    return table.assign(
+        **{name: table[name].str.lower().str.translate(scripts[at % 3]) for at, name in enumerate(table)}
+    )
+
+
+@each_method
+@pytest.mark.parametrize("reshape", [with_gaps, as_one_column, in_other_scripts])
+def test_still_beats_chance_on_awkward_tables(name, reshape, task):
+    task = task.with_tables(reshape)
+    found = output(fit(name, task), task)
+    assert_sound(found, task)
+    assert quality(found, task) > chance(found, task) + 0.2
+
+
+@each_method
+def test_a_fitted_method_takes_wholly_empty_tables(name, fitted, task):
+    task = task.with_tables(lambda table: table.assign(**dict.fromkeys(table.columns, "")))
+    assert_sound(output(fitted(name), task), task)
+
+
+@each_blocker
+def test_k_above_the_size_of_the_table(name, fitted, task):
+    blocker, few = fitted(name), replace(task, right=task.right[:4])
+    found = blocker.retrieve(blocker.build_index(few.right), few.left, 50)
+    assert_sound(found, few)
+    assert found["rank"].max() == 4
+
+
+@each_blocker
+@pytest.mark.parametrize("k", [K, 50])
+def test_a_record_is_never_its_own_candidate(name, k, task):
+    table = task.left[:30]
+    found = BLOCKERS.create(name).block(table, None, k)
+    assert_sound(found, replace(task, left=table, right=table))
+    assert (found["left_id"] != found["right_id"]).all()
+    assert found["rank"].max() == min(k, len(table) - 1)
+
+
+@each_method
+def test_nothing_to_retrieve_or_score(name, fitted, task):
+    nothing = replace(task, test=task.test[:0], left=task.left[: 0 if name in BLOCKERS.names() else None])
+    found = output(fitted(name), nothing)
+    assert found.empty
+    assert {*PAIR, "score"} <= set(found.columns)
+
+
+@each_matcher
+def test_a_score_does_not_depend_on_the_other_pairs(name, fitted, task):
+    some = replace(task, test=task.test[::7])
+    assert_same(output(fitted(name), some), output(fitted(name), task)[::7])
+
+
+def write_outputs(folder):
+    task = Task.read(folder / "data")
+    for name in BLOCKERS.names() + MATCHERS.names():
+        output(fit(name, task), task).to_parquet(folder / f"{name}-fitted.parquet")
+        output(load(name, folder / name), task).to_parquet(folder / f"{name}-loaded.parquet")
+
+
+if __name__ == "__main__":
+    write_outputs(Path(sys.argv[1]))
