@@ -19,6 +19,11 @@ def kernel(function: F) -> F:
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def lean_kernel(function: F) -> F:
+    """A kernel that allocates nothing, so that numba need not count references to the arrays it reads."""
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+
+
 def inline(function: F) -> F:
     """For small helpers of a hot loop: a real call would count references to each array it is passed."""
     return cast(F, numba.njit(inline="always", error_model="numpy")(function))

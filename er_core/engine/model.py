@@ -11,21 +11,12 @@ from er_core.engine.comparison import compare
 from er_core.engine.job import Columns, Job
 from er_core.engine.mixture import Mixture, sigmoid
 from er_core.engine.partners import PartnerPrior
+from er_core.engine.regression import Regression, tempered
 from er_core.engine.relation import Relation
 from er_core.matching.linear import linear_inputs
 from er_core.storage import read_arrays, read_json, write_arrays, write_json
 
 _PREVALENCE_ROUNDS = 6
-
-
-@dataclass
-class Regression:
-    """Log odds of `mixture_weight` times the mixture's, plus a linear function of the pair's features."""
-
-    coefficients: np.ndarray
-    centre: np.ndarray
-    intercept: np.ndarray
-    mixture_weight: np.ndarray
 
 
 @dataclass
@@ -92,11 +83,6 @@ class Model:
 
 
 _PLAIN_FIELDS = ("columns", "kinds", "relation", "relation_stated", "mean_partners", "partnered_share")
-
-
-def tempered(odds: np.ndarray) -> np.ndarray:
-    """Columns are not truly independent, so the mixture's extreme odds overstate."""
-    return np.clip(odds, -15, 10)
 
 
 @dataclass

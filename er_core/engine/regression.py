@@ -1,38 +1,85 @@
-"""Logistic regression on labels that are probabilities."""
+"""A logistic regression on top of the mixture, fitted to targets that are probabilities."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from er_core.engine.mixture import sigmoid
+from er_core.engine.comparison import compare
+from er_core.engine.job import Job
+from er_core.engine.mixture import Mixture, sigmoid
+from er_core.matching.linear import INPUTS, linear_inputs
 
 _STEPS = 40
 
 
-def fit_regression(
+@dataclass
+class Regression:
+    """Log odds are `mixture_weight` times the mixture's, plus a linear function of the pair's features."""
+
+    coefficients: np.ndarray
+    centre: np.ndarray
+    intercept: np.ndarray
+    mixture_weight: np.ndarray
+
+
+def tempered(odds: np.ndarray) -> np.ndarray:
+    """Columns are not truly independent, so the mixture's extreme odds overstate."""
+    return np.clip(odds, -15, 10)
+
+
+class Design:
+    """Some pairs' inputs: their centred features, the mixture's log odds, and a constant.
+
+    The last two are multiplied by `scales`; a larger scale leaves its coefficient freer to move.
+    """
+
+    def __init__(
+        self, job: Job, left: np.ndarray, right: np.ndarray, mixture: Mixture, scales: tuple[float, float]
+    ) -> None:
+        records = job.records
+
+        def inputs_of(a: np.ndarray, b: np.ndarray, features: np.ndarray) -> np.ndarray:
+            odds = tempered(mixture.odds(job, compare(records, mixture.shares, a, features)))
+            flat = linear_inputs(features, records.cosines(a, b)).reshape(len(a), -1)
+            return np.column_stack([flat, odds.astype(np.float32), np.ones(len(a), np.float32)])
+
+        self.scales = np.array(scales)
+        self.inputs = np.concatenate(job.map_features(left, right, inputs_of))
+        self.mixture_odds = self.inputs[:, -2].copy()
+        self.centre = self.inputs[:, :-2].mean(axis=0)
+        self.inputs[:, :-2] -= self.centre
+        self.inputs[:, -2:] *= self.scales
+
+    def regression(self, coefficients: np.ndarray) -> Regression:
+        mixture_weight, intercept = coefficients[-2:] * self.scales
+        features, centre = coefficients[:-2].reshape(-1, INPUTS), self.centre.reshape(-1, INPUTS)
+        return Regression(features, centre, np.array(intercept), np.array(mixture_weight))
+
+
+def fit_coefficients(
     inputs: np.ndarray,
     targets: np.ndarray,
     weights: np.ndarray,
-    offset: np.ndarray | float,
     penalty: float,
+    anchor: np.ndarray,
     start: np.ndarray,
 ) -> np.ndarray:
-    """The coefficients that, added to `offset`, best give the targets. `penalty` holds them near zero."""
+    """The coefficients that best give the targets, while `penalty` holds them near `anchor`."""
     from scipy.optimize import minimize  # slow to import, and many runs fit no regression
 
     # Each input is scaled by its curvature, which saves most of the steps.
-    odds = inputs @ start.astype(np.float32) + offset
+    odds = inputs @ start.astype(np.float32)
     curvature = (weights * (0.02 + sigmoid(odds) * sigmoid(-odds))).astype(np.float32)
     scale = 1 / np.sqrt(np.einsum("ij,ij,i->j", inputs, inputs, curvature) + penalty)
 
     def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
-        coefficients = scaled * scale
-        odds = (inputs @ coefficients.astype(np.float32)).astype(np.float64) + offset
-        value = weights @ (np.logaddexp(0, odds) - targets * odds) + penalty * coefficients @ coefficients / 2
+        change = scaled * scale
+        odds = (inputs @ (anchor + change).astype(np.float32)).astype(np.float64)
+        value = weights @ (np.logaddexp(0, odds) - targets * odds) + penalty * change @ change / 2
         errors = (weights * (sigmoid(odds) - targets)).astype(np.float32)
-        return value, (errors @ inputs + penalty * coefficients) * scale
+        return value, (errors @ inputs + penalty * change) * scale
 
-    return (
-        scale
-        * minimize(
-            loss, start / scale, jac=True, method="L-BFGS-B", options={"maxiter": _STEPS, "ftol": 1e-5}
-        ).x
+    best = minimize(
+        loss, (start - anchor) / scale, jac=True, method="L-BFGS-B", options={"maxiter": _STEPS, "ftol": 1e-5}
     )
+    return anchor + best.x * scale

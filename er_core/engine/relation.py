@@ -5,6 +5,9 @@ from typing import Literal
 Relation = Literal["auto", "one-to-one", "many-to-one", "one-to-many", "many-to-many"]
 """In `many-to-one`, many left records may share a right one."""
 
+SEVERAL = 1.25
+"""From this mean number of partners, a side counts as having many."""
+
 
 def has_one_partner(relation: Relation) -> tuple[bool, bool]:
     """Whether a left record, and a right record, has one partner at most."""
