@@ -14,9 +14,10 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 WITH_PASSWORD = r"(?is)://(?:[^:/]*:.*@|.*(?:password|passwd|pwd|secret|token)\w*(?:=|%3D))"
+ADVICE = "Prefect would store this password. Put the address in an environment variable, and give env:NAME."
 
-# The server checks a deployment's parameters against this schema before it creates the run.
-Location = Annotated[str, Field(json_schema_extra={"not": {"pattern": WITH_PASSWORD}})]
+# The server checks a deployment's parameters against this schema before it creates the run, and quotes it.
+Location = Annotated[str, Field(json_schema_extra={"not": {"description": ADVICE, "pattern": WITH_PASSWORD}})]
 
 
 class PasswordFreeFlow(Flow[P, R]):
@@ -26,10 +27,7 @@ class PasswordFreeFlow(Flow[P, R]):
         serialized = super().serialize_parameters(parameters)
         for name, value in serialized.items():
             if any(re.search(WITH_PASSWORD, json.dumps(item, default=str)) for item in _items(value)):
-                raise UserError(
-                    f"The parameter {name!r} holds a password, which Prefect would store. Put the address "
-                    "in an environment variable, and give env:NAME in its place."
-                )
+                raise UserError(f"{name}: {ADVICE}")
         return serialized
 
 

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Literal
 
 from er_core.engine.relation import Relation
-
 from er_core.resolve.delivery import with_addresses
 from er_core.resolve.folder import check_destination, local_paths
 from er_core.resolve.request import Request, options_for_each

@@ -46,9 +46,14 @@ def model_columns(tables: Sequence[Table], learned: Sequence[Column]) -> list[Co
         by_table.append(found)
         if missing:
             faults.append(f"{table.label} lacks {listed(missing, 30)}")
+    columns = list(zip(*by_table, strict=True))
+    # Some of the model's own tables lacked these too, but one must have them.
+    absent = [repr(spelled_out(old)) for old, new in zip(learned, columns, strict=True) if not _names(new)]
+    if absent and not faults:
+        faults.append(f"no input has {listed(absent, 30)}")
     if faults:
         raise UserError(f"The model needs columns that are missing: {'; '.join(faults)}.")
-    return list(zip(*by_table, strict=True))
+    return columns
 
 
 def columns_named(option: str, names: Iterable[str], columns: Sequence[Column]) -> list[int]:

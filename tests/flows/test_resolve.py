@@ -79,9 +79,9 @@ def test_a_password_never_reaches_prefect(served, prefect_client, shop, own_work
         with pytest.raises(UserError, match="env:NAME"):
             resolve([address])
         body = {"parameters": {"inputs": [address]}}
-        assert httpx.post(
-            f"{served.url}/api/deployments/{deployment.id}/create_flow_run", json=body
-        ).is_client_error
+        refusal = httpx.post(f"{served.url}/api/deployments/{deployment.id}/create_flow_run", json=body)
+        assert refusal.is_client_error
+        assert "env:NAME" in refusal.text
 
     monkeypatch.setenv("SHOP_DB", working)
     assert "password=***" in resolve(["env:SHOP_DB"]).read_text()

@@ -67,6 +67,17 @@ def test_a_saved_model_is_applied_without_learning_and_names_missing_columns(peo
         dedupe(people.drop(columns=people.columns[[1, 3]]), model=tmp_path / "model")
 
 
+def test_a_column_that_only_one_of_a_models_tables_had_is_needed_in_one(people, tmp_path):
+    tagged = people[150:].assign(tag="new")
+    dedupe(people[:150], tagged).save(tmp_path)
+    assert (
+        "tag (only in source 3)"
+        in dedupe(people[:50], people[50:150], tagged, model=tmp_path).summary.columns
+    )
+    with pytest.raises(UserError, match="no input has 'tag'"):
+        dedupe(people, model=tmp_path)
+
+
 def test_the_review_asks_the_least_certain_first_and_varies(people):
     review = dedupe(people.assign(source="x")).review
     assert list(review)[:3] == ["left_id", "right_id", "label"]
