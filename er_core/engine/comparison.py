@@ -5,15 +5,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from er_core.compiled import inline, kernel
+from er_core.engine.column_roles import ColumnRoles
 from er_core.matching.features import F
-from er_core.matching.profile import REPEATED_IN_CELL, TEXT
 from er_core.matching.records import Records
 
 DIFFERENT, FAINT, PARTLY, MOSTLY, ONE_WITHIN_OTHER, RESPELLED, TYPO, EQUAL = range(8)
 WITH_SHARED_WORD = 8
 """Added to a level below EQUAL if the two cells have a word in common."""
 MISSING = 15
-_SAMPLE_ROWS = 5000
 
 
 class Comparison(NamedTuple):
@@ -24,53 +23,27 @@ class Comparison(NamedTuple):
     """Of the mass that both records speak to, the share on which they say different things."""
     rival_codes: np.ndarray
     """How rare the codes are where each record has its own in the same column."""
+    shared_code: np.ndarray
+    """How rare the rarest code is that both records hold."""
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def column_shares(records: Records) -> np.ndarray:
-    """How much of each column is its own. A word that also stands in a full name is counted once, not twice."""
-    profile, words = records.profile, records.profile.words
-    tokens = np.flatnonzero(
-        profile.repeated[: words.cell_start[min(records.rows, _SAMPLE_ROWS) * words.columns]]
-        != REPEATED_IN_CELL
-    )
-    row, column = np.divmod(np.searchsorted(words.cell_start, tokens, side="right") - 1, words.columns)
-    _, same, holders = np.unique(
-        row * len(words.word_hash) + words.word[tokens], return_inverse=True, return_counts=True
-    )
-    mass = profile.rarity[words.word[tokens]]
-    return (np.bincount(column, mass / holders[same], words.columns) + 1e-9) / (
-        np.bincount(column, mass, words.columns) + 1e-9
-    )
-
-
-def compare(records: Records, shares: np.ndarray, left: np.ndarray, features: np.ndarray) -> Comparison:
-    recurrence = (records.search_weights / records.search_weights.max()) ** 2
-    is_text = np.array([kind == TEXT for kind in records.kinds])
+def compare(records: Records, roles: ColumnRoles, left: np.ndarray, features: np.ndarray) -> Comparison:
     nats = float(np.log(records.rows + 1))
-    return Comparison(
-        *_compare(
-            features, records.value_surprise[left], nats, shares, recurrence, is_text, records.profile.is_date
-        )
-    )
+    return Comparison(*_compare(features, records.value_surprise[left], nats, roles, records.profile.is_date))
 
 
 @kernel
 def _compare(
-    features: np.ndarray,
-    equal_surprise: np.ndarray,
-    nats: float,
-    shares: np.ndarray,
-    recurrence: np.ndarray,
-    is_text: np.ndarray,
-    is_date: np.ndarray,
+    features: np.ndarray, equal_surprise: np.ndarray, nats: float, roles: ColumnRoles, is_date: np.ndarray
 ) -> tuple[np.ndarray, ...]:
     pairs, columns = equal_surprise.shape
     levels, surprise = np.empty((pairs, columns), np.uint8), np.zeros((pairs, columns), np.float32)
     conflict, rival_codes = np.empty(pairs, np.float32), np.zeros(pairs, np.float32)
+    shared_code = np.zeros(pairs, np.float32)
     for pair in range(pairs):
         against = 0.0
         for column in range(columns):
@@ -81,15 +54,18 @@ def _compare(
             elif level < EQUAL and cell[F.SHARED_MASS.value] > 0:
                 level, surprise[pair, column] = level + WITH_SHARED_WORD, nats * cell[F.SHARED_RAREST.value]
             levels[pair, column] = level
-            # Little is held against a pair in a column that seldom recurs even in the closest pairs.
-            words = min(cell[F.ONLY_LEFT.value], cell[F.ONLY_RIGHT.value]) * recurrence[column]
-            codes = min(cell[F.OWN_CODE_LEFT.value], cell[F.OWN_CODE_RIGHT.value])
-            codes *= np.sqrt(recurrence[column]) * is_text[column]
-            against += shares[column] * max(words, codes)
+            words = min(cell[F.ONLY_LEFT.value], cell[F.ONLY_RIGHT.value]) * roles.word_conflict[column]
+            codes = (
+                min(cell[F.OWN_CODE_LEFT.value], cell[F.OWN_CODE_RIGHT.value]) * roles.code_conflict[column]
+            )
+            against += roles.share[column] * max(words, codes)
             rival_codes[pair] = max(rival_codes[pair], codes)
+            shared_code[pair] = max(
+                shared_code[pair], cell[F.SHARED_CODE.value] * (roles.code_conflict[column] > 0)
+            )
         agreed = features[pair, columns, F.SHARED_MASS.value] + features[pair, columns, F.TYPO_MASS.value]
         conflict[pair] = against / (against + agreed + 1e-6)
-    return levels, surprise, conflict, rival_codes
+    return levels, surprise, conflict, rival_codes, shared_code
 
 
 @inline

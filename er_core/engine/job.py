@@ -104,9 +104,10 @@ class Job:
 
 
 def _content_keys(words: Words) -> np.ndarray:
-    """A hash of each record's words and their places, which letter case and punctuation do not change."""
+    """A hash of each record's words, which letter case, punctuation and the order of columns do not change."""
     cells = words.token_cells()
-    place = (np.arange(len(cells)) - words.cell_start[cells]) * words.columns + cells % words.columns
-    mixed = pd.util.hash_array(words.word_hash[words.word] + place.astype(np.uint64))
-    running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(mixed)])
-    return np.diff(running[words.cell_start[:: words.columns]])
+    place = (np.arange(len(cells)) - words.cell_start[cells]).astype(np.uint64)
+    running = np.cumsum(pd.util.hash_array(words.word_hash[words.word] + place))
+    by_cell = np.diff(np.append(np.uint64(0), running)[words.cell_start]).reshape(-1, words.columns)
+    # A column is told from the others by all that it holds, not by its place.
+    return (by_cell * (pd.util.hash_array(by_cell.sum(axis=0)) | np.uint64(1))).sum(axis=1)

@@ -15,8 +15,6 @@ from er_core.engine.self_training import LinkSample
 _MIXTURE_PAIRS = 50_000
 _NO_COMPETITION = 1.5
 """From this mean number of partners on both sides, a record's other candidates say nothing against a pair."""
-_FEWEST_PARTNERS = 1.04
-"""Real tables hold a few duplicates that the mixture is not sure of."""
 
 
 def learn(
@@ -50,7 +48,9 @@ def _fit_mixture(job: Job, candidates: Candidates, known: Labels) -> Mixture:
 
 
 def _learn_competition(model: Model, sample: LinkSample) -> None:
-    left, right = (max(mean, _FEWEST_PARTNERS) for mean in sample.mean_partners())
+    left, right = sample.mean_partners(unclaimed=False)
+    if min(left, right) < _NO_COMPETITION:
+        left, right = sample.mean_partners(unclaimed=True)
     if model.relation_stated:
         left_has_one, right_has_one = has_one_partner(model.relation)
         left, right = (

@@ -9,9 +9,10 @@ from typing import Self
 
 import numpy as np
 
-from er_core.engine.comparison import EQUAL, MISSING, Comparison, column_shares, compare
+from er_core.engine.column_roles import ColumnRoles
+from er_core.engine.comparison import EQUAL, MISSING, Comparison, compare
 from er_core.engine.job import Job
-from er_core.engine.relatives import EVEN_MIX, duplicate_odds, fit_mix, profile_likelihoods
+from er_core.engine.relatives import EVEN_MIX, duplicate_odds, duplicate_share, fit_mix, profile_likelihoods
 
 _USUAL_LEVELS = np.array([6, 2, 2, 2, 2, 2, 7, 65, 2, 1, 1, 2, 3, 2, 1]) / 100
 """How matches are taken to agree before the table has been seen, and the pull towards that, in pairs."""
@@ -20,6 +21,7 @@ _UNSEEN_RANDOM_PAIRS = 0.3
 _RANDOM_PAIRS = 40_000
 _FIRST_MATCHES_PER_RECORD = 0.1
 _ROUNDS = 12
+_KIN_WEIGHT = 0.5
 
 
 def sigmoid(odds: np.ndarray) -> np.ndarray:
@@ -30,56 +32,75 @@ def sigmoid(odds: np.ndarray) -> np.ndarray:
 class Mixture:
     level_weights: np.ndarray
     """Shape (columns, levels). A missing value weighs nothing."""
-    shares: np.ndarray
+    column_roles: np.ndarray
     matches_per_record: np.ndarray
     """One number; as a rate, it carries over to tables of another size."""
     mix: np.ndarray
+    kin_weights: np.ndarray
+    """Like `level_weights`, but against this table's relatives: a household shares its address, not its names."""
+    kin_shift: np.ndarray
 
     @classmethod
     def fit(
         cls, job: Job, left: np.ndarray, right: np.ndarray, stands_for: np.ndarray, labels: np.ndarray
     ) -> Self:
         """From pairs that each stand for some candidates, with NaN for no label."""
-        records, shares = job.records, column_shares(job.records)
-        pairs = _compared(job, shares, left, right)
-        by_chance = _chance_of_levels(_compared(job, shares, *_random_pairs(job)), pairs)
+        records, roles = job.records, ColumnRoles.of(job.records)
+        pairs = _compared(job, roles, left, right)
+        by_chance = _chance_of_levels(_compared(job, roles, *_random_pairs(job)), pairs)
         likelihoods = profile_likelihoods(pairs)
+        blank = np.zeros((len(job.columns), MISSING + 1))
         model = cls(
-            np.zeros((len(shares), MISSING + 1)), shares, np.array(_FIRST_MATCHES_PER_RECORD), EVEN_MIX
+            blank, np.array(roles), np.array(_FIRST_MATCHES_PER_RECORD), EVEN_MIX, blank.copy(), np.array(0.0)
         )
-        in_matches = np.tile(_USUAL_LEVELS, (len(shares), 1))
-        for _ in range(_ROUNDS):
+        in_matches = np.tile(_USUAL_LEVELS, (len(job.columns), 1))
+        for round_number in range(_ROUNDS):
             model.level_weights[:, :MISSING] = np.log(in_matches / by_chance)
             beats_chance = sigmoid(model.column_odds(pairs).sum(axis=1) + model.prior(job))
             model.mix = fit_mix(likelihoods, beats_chance * stands_for, model.mix)
-            matched = beats_chance * sigmoid(duplicate_odds(likelihoods, model.mix))
+            by_profile, by_levels = duplicate_odds(likelihoods, model.mix), model._kin_odds(pairs).sum(axis=1)
+            model.kin_shift = _same_total(by_profile, by_profile + by_levels, beats_chance * stands_for)
+            matched = beats_chance * sigmoid(by_profile + by_levels + model.kin_shift)
+            related = np.where(labels == 1, 0, beats_chance - np.where(labels == 0, 0, matched)) * stands_for
             matched = np.where(np.isnan(labels), matched, labels) * stands_for
-            counts = _count_levels(pairs.level, matched[:, None])
-            in_matches = (counts + _PULL * _USUAL_LEVELS) / (counts.sum(axis=1, keepdims=True) + _PULL)
+            in_matches = _level_shares(pairs, matched, _USUAL_LEVELS)
+            if round_number < _ROUNDS - 1:
+                in_relatives = _level_shares(pairs, related, in_matches)
+                model.kin_weights[:, :MISSING] = (
+                    _KIN_WEIGHT * duplicate_share(model.mix) * np.log(in_matches / in_relatives)
+                )
             model.matches_per_record = np.array((matched.sum() + 1) / records.rows)
         return model
+
+    @property
+    def roles(self) -> ColumnRoles:
+        return ColumnRoles(*self.column_roles)
 
     def prior(self, job: Job) -> float:
         matches = float(self.matches_per_record) * job.records.rows
         return float(np.log(matches / max(job.possible_pairs - matches, job.possible_pairs / 2)))
 
     def column_odds(self, pairs: Comparison) -> np.ndarray:
-        weights = self.level_weights[np.arange(len(self.shares)), pairs.level]
-        return (weights + pairs.surprise) * self.shares
+        weights = self.level_weights[np.arange(len(self.roles.share)), pairs.level]
+        return (weights + pairs.surprise) * self.roles.share
 
     def odds(self, job: Job, pairs: Comparison) -> np.ndarray:
         """Log odds of being neither strangers nor relatives."""
         strangers = -self.column_odds(pairs).sum(axis=1) - self.prior(job)
-        relatives = -duplicate_odds(profile_likelihoods(pairs), self.mix)
+        by_profile = duplicate_odds(profile_likelihoods(pairs), self.mix)
+        relatives = -by_profile - self._kin_odds(pairs).sum(axis=1) - self.kin_shift
         return -np.logaddexp(strangers + np.logaddexp(0, relatives), relatives)
 
+    def _kin_odds(self, pairs: Comparison) -> np.ndarray:
+        return self.kin_weights[np.arange(len(self.roles.share)), pairs.level] * self.roles.share
+
     def pair_odds(self, job: Job, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        return self.odds(job, _compared(job, self.shares, left, right))
+        return self.odds(job, _compared(job, self.roles, left, right))
 
 
-def _compared(job: Job, shares: np.ndarray, left: np.ndarray, right: np.ndarray) -> Comparison:
+def _compared(job: Job, roles: ColumnRoles, left: np.ndarray, right: np.ndarray) -> Comparison:
     return Comparison.joined(
-        job.map_features(left, right, lambda a, _, features: compare(job.records, shares, a, features))
+        job.map_features(left, right, lambda a, _, features: compare(job.records, roles, a, features))
     )
 
 
@@ -92,6 +113,25 @@ def _random_pairs(job: Job) -> tuple[np.ndarray, np.ndarray]:
         generator.integers(split if job.link else 0, rows, count),
     )
     return left[left != right], right[left != right]
+
+
+def _same_total(before: np.ndarray, after: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The shift at which `after` gives as many duplicates as `before`.
+
+    Levels may say which pairs are relatives, but not how many: they would split the true matches in two.
+    """
+    counted = weights > 0.01
+    weights, after = weights[counted], after[counted]
+    wanted, shift = weights @ sigmoid(before[counted]), 0.0
+    for _ in range(10):
+        share = sigmoid(after + shift)
+        shift += np.clip((wanted - weights @ share) / (weights @ (share * (1 - share)) + 1e-3), -1, 1)
+    return np.array(shift)
+
+
+def _level_shares(pairs: Comparison, weights: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    counts = _count_levels(pairs.level, weights[:, None])
+    return (counts + _PULL * usual) / (counts.sum(axis=1, keepdims=True) + _PULL)
 
 
 def _count_levels(levels: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -48,7 +48,7 @@ class Model:
         self, job: Job, left: np.ndarray, right: np.ndarray, features: np.ndarray
     ) -> np.ndarray:
         records, mixture = job.records, self.mixture
-        pairs = compare(records, mixture.shares, left, features)
+        pairs = compare(records, mixture.roles, left, features)
         parts = np.empty((len(left), len(self.columns) + 2))
         parts[:, :-2], parts[:, -1] = mixture.column_odds(pairs), mixture.prior(job)
         odds = mixture.odds(job, pairs)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from er_core.engine.comparison import compare
 from er_core.engine.job import Job
@@ -39,7 +40,7 @@ class Design:
         records = job.records
 
         def inputs_of(a: np.ndarray, b: np.ndarray, features: np.ndarray) -> np.ndarray:
-            odds = tempered(mixture.odds(job, compare(records, mixture.shares, a, features)))
+            odds = tempered(mixture.odds(job, compare(records, mixture.roles, a, features)))
             flat = linear_inputs(features, records.cosines(a, b)).reshape(len(a), -1)
             return np.column_stack([flat, odds.astype(np.float32), np.ones(len(a), np.float32)])
 
@@ -79,7 +80,12 @@ def fit_coefficients(
         errors = (weights * (sigmoid(odds) - targets)).astype(np.float32)
         return value, (errors @ inputs + penalty * change) * scale
 
-    best = minimize(
-        loss, (start - anchor) / scale, jac=True, method="L-BFGS-B", options={"maxiter": _STEPS, "ftol": 1e-5}
-    )
+    with threadpool_limits(1):  # the products are small, and their rounding must not depend on the cores
+        best = minimize(
+            loss,
+            (start - anchor) / scale,
+            jac=True,
+            method="L-BFGS-B",
+            options={"maxiter": _STEPS, "ftol": 1e-5},
+        )
     return anchor + best.x * scale

@@ -13,7 +13,7 @@ _CONFLICT = np.array([0, 0.03, 0.075, 0.15, 0.25, 0.375, 0.55])
 _PROFILES = np.array(
     [  # the share of pairs near each of those conflicts, then the share with rival codes
         [0.33, 0.33, 0.18, 0.11, 0.035, 0.012, 0.003, 0.04],  # duplicates of long records
-        [0.40, 0.04, 0.05, 0.17, 0.16, 0.12, 0.06, 0.04],  # duplicates of short ones, where a value is much
+        [0.44, 0.04, 0.05, 0.16, 0.15, 0.105, 0.055, 0.04],  # duplicates of short ones, where a value is much
         [0.015, 0.02, 0.04, 0.13, 0.22, 0.30, 0.275, 0.2],  # distant relatives
         [0.02, 0.06, 0.15, 0.35, 0.27, 0.12, 0.03, 0.2],  # close relatives
         [0.15, 0.20, 0.20, 0.20, 0.13, 0.08, 0.04, 0.95],  # variants that only their codes tell apart
@@ -21,19 +21,24 @@ _PROFILES = np.array(
 )
 _DUPLICATES = 2
 _RARE_CODE = 0.5
+_KEY_CODE, _RELATIVES_SHARE_KEY = 0.75, 0.1
+"""Relatives seldom share a code that is this rare, unless another code tells them apart."""
 _LEAST_DUPLICATE_SHARE = 0.04
 """Keeps a pair with no conflict at all a match, however many relatives surround it."""
 _ROUNDS = 15
 
 EVEN_MIX = np.array([0.25, 0.25, 0.2, 0.2, 0.1])
-_UNSEEN = 2 * np.array([1, 1, 0.3, 0.3, 0.3])
+_UNSEEN = np.array([1.5, 1.5, 0.7, 0.7, 0.7])
 
 
 def profile_likelihoods(comparison: Comparison) -> np.ndarray:
     """Shape (pairs, profiles)."""
     by_conflict = [np.interp(comparison.conflict, _CONFLICT, np.log(shares)) for shares in _PROFILES[:, :-1]]
     has_codes = comparison.rival_codes[:, None] > _RARE_CODE
-    return np.exp(np.column_stack(by_conflict)) * np.where(has_codes, _PROFILES[:, -1], 1 - _PROFILES[:, -1])
+    likelihoods = np.exp(np.column_stack(by_conflict))
+    likelihoods *= np.where(has_codes, _PROFILES[:, -1], 1 - _PROFILES[:, -1])
+    likelihoods[(comparison.shared_code > _KEY_CODE) & ~has_codes[:, 0], _DUPLICATES:] *= _RELATIVES_SHARE_KEY
+    return likelihoods
 
 
 def fit_mix(likelihoods: np.ndarray, beats_chance: np.ndarray, mix: np.ndarray) -> np.ndarray:
@@ -51,3 +56,7 @@ def duplicate_odds(likelihoods: np.ndarray, mix: np.ndarray) -> np.ndarray:
     """Log odds of a duplicate against a relative."""
     weighted = likelihoods * mix
     return np.log(weighted[:, :_DUPLICATES].sum(axis=1) / weighted[:, _DUPLICATES:].sum(axis=1))
+
+
+def duplicate_share(mix: np.ndarray) -> float:
+    return float(mix[:_DUPLICATES].sum())

@@ -28,8 +28,11 @@ _ROUNDS = 8
 _NEGLIGIBLE = 1e-4
 _TRUSTED, _DOUBT = 0.8, 0.3
 """A mixture that accepts this share of the clear winners is trusted: what it rejects fades below this share."""
-_FEW_LINKS, _FEW_CONFIRMED = 0.1, 0.2
-"""Links for under this share of the records, with under this share confirmed, are only the best of strangers."""
+_FEWEST_PARTNERS = 1.03
+"""A mixture that is not trusted overlooks the few duplicates that real tables hold."""
+_MANY_LINKS, _WELL_CONFIRMED = 0.3, 0.25
+"""Links are believed if they cover this share of the smaller table, or the mixture confirms this share of them,
+or partly each. Otherwise they are only the best of strangers."""
 
 
 class LinkSample:
@@ -51,30 +54,38 @@ class LinkSample:
         self.is_labelled = ~np.isnan(self.labels)
         self.inner = np.append(inner[chosen], known.left < left_rows)
         self.design = Design(job, self.left, self.right, mixture, (1.0, _INTERCEPT_SCALE))
+        self.anchor = self._first_coefficients()
+        self.confirmed = self.design.mixture_odds > 0
+        winners = self._clear_winners([self.left, self.right])
+        self.trusts_mixture = self.confirmed[winners].sum() >= _TRUSTED * winners.sum()
 
-    def mean_partners(self) -> tuple[float, float]:
-        """Of a left and of a right record that has any, judged by the pairs that the mixture is sure of."""
+    def mean_partners(self, unclaimed: bool) -> tuple[float, float]:
+        """Of a left and of a right record that has any, judged by the pairs that the mixture is sure of.
+
+        With `unclaimed`, a partner counts only if it has no better partner of its own.
+        """
         sure = self._with_labels(sigmoid(self.design.mixture_odds)) > _SURE
-        means = []
-        for rows in (self.left, self.right):
-            partners = np.bincount(rows[sure], minlength=self.job.records.rows)[rows[sure & self.inner]]
+        odds, means = self.design.inputs @ self.anchor.astype(np.float32), []
+        for rows, others in ((self.left, self.right), (self.right, self.left)):
+            counted = sure & (odds >= best_rival(others, odds, -np.inf)) if unclaimed else sure
+            partners = np.bincount(rows[counted], minlength=self.job.records.rows)[rows[counted & self.inner]]
             # Counting pairs, a record with n partners is met n times. The 3 doubts a handful of pairs.
             means.append(float((len(partners) + 3) / ((1 / partners).sum() + 3)))
-        return means[0], means[1]
+        fewest = 1.0 if self.trusts_mixture else _FEWEST_PARTNERS
+        return max(means[0], fewest), max(means[1], fewest)
 
     def fit(self, mean_partners: tuple[float, float]) -> tuple[Regression | None, float]:
         """The regression and the number of matches; no regression where the tables taught it nothing."""
-        inputs, anchor = self.design.inputs, self._first_coefficients()
-        confirmed = self.design.mixture_odds > 0
+        inputs, anchor, confirmed = self.design.inputs, self.anchor, self.confirmed
         weights = np.where(self.is_labelled, _LABEL_WEIGHT, self.inner)
         most = max(SEVERAL, min(mean_partners))
         sides = [
             rows for rows, mean in zip((self.left, self.right), mean_partners, strict=True) if mean <= most
         ]
-        targets = self._with_labels(self._clear_winners(inputs @ anchor.astype(np.float32), sides))
+        targets = self._with_labels(self._clear_winners(sides))
         won = targets == 1
         taught = np.any([np.isin(rows, rows[won]) for rows in sides], axis=0) | self.is_labelled
-        doubt = np.where(~confirmed & (confirmed[won].sum() >= _TRUSTED * won.sum()), _DOUBT, _NEGLIGIBLE)
+        doubt = np.where(~confirmed & self.trusts_mixture, _DOUBT, _NEGLIGIBLE)
         prior, coefficients = PartnerPrior(self.job.sizes, mean_partners, self._matches(targets)), anchor
         for _ in range(_ROUNDS):
             coefficients = fit_coefficients(
@@ -89,7 +100,7 @@ class LinkSample:
             taught = self.inner & (np.maximum(targets, sigmoid(odds)) > _NEGLIGIBLE) | self.is_labelled
         links = self._matches(targets > 0.5)
         backed = self._matches((targets > 0.5) & (confirmed | self.is_labelled))
-        if links < _FEW_LINKS * min(self.job.sizes) and backed <= _FEW_CONFIRMED * links:
+        if links / min(self.job.sizes) / _MANY_LINKS + backed / max(links, 1) / _WELL_CONFIRMED < 1:
             return None, backed
         return self.design.regression(coefficients), prior.matches
 
@@ -106,11 +117,12 @@ class LinkSample:
         coefficients[-2:] = _MIXTURE_SLOPE, _COSINE_SLOPE * (mean_cosine - _EVEN_COSINE) / _INTERCEPT_SCALE
         return coefficients
 
-    def _clear_winners(self, odds: np.ndarray, sides: list[np.ndarray]) -> np.ndarray:
+    def _clear_winners(self, sides: list[np.ndarray]) -> np.ndarray:
         """The pairs that lead their rivals by more than runners-up lead theirs.
 
         With the winners taken away, the next best pairs show what leads arise without any partner.
         """
+        odds = self.design.inputs @ self.anchor.astype(np.float32)
         floor = float(np.quantile(odds, 0.1)) - 1
 
         def leads(scores: np.ndarray) -> np.ndarray:

@@ -90,6 +90,8 @@ def _iso(parts: tuple[str, ...], day_first: bool) -> str:
         day, month, year = first, second, third
     else:
         month, day, year = first, second, third
+    if month.isdigit() and int(month) > 12 >= int(day):  # only the other order is possible
+        day, month = month, day
     if len(year) == 2:
         year = ("20" if int(year) < _CENTURY_PIVOT else "19") + year
     hours = int(hour or 0) % 12 + 12 * (half == "pm") if half else int(hour or 0)

@@ -41,7 +41,8 @@ class SubwordEmbeddings:
         tokenizer_file = checkpoint_file(checkpoint, "tokenizer.json")
         weights_file = checkpoint_file(checkpoint, "model.safetensors")
         try:
-            self._tokenizer = tokenizers.Tokenizer.from_file(str(tokenizer_file)).compile()
+            self._tokenizer = tokenizers.Tokenizer.from_file(str(tokenizer_file))
+            self._tokenizer.no_padding()
             with safetensors.safe_open(weights_file, "np") as weights:
                 names = weights.keys()
                 (name,) = (name for name in names if name.endswith("word_embeddings.weight"))
@@ -55,7 +56,7 @@ class SubwordEmbeddings:
         self.dimension = table.shape[1] + SHAPE_WIDTH
 
     def vectors(self, words: Sequence[str]) -> np.ndarray:
-        encodings = self._tokenizer.encode_batch(words, add_special_tokens=False, padding=None)
+        encodings = self._tokenizer.encode_batch(words, add_special_tokens=False)
         counts = np.array([len(encoding) for encoding in encodings], np.int64)
         pieces = np.array([piece for encoding in encodings for piece in encoding.ids], np.int64)
         starts = np.append(0, counts.cumsum())
