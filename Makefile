@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := neural,fasttext,postgres,dev
+FAISS ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo faiss-gpu || echo faiss-cpu)
+EXTRAS := neural,$(FAISS),fasttext,postgres,dev
 
 .PHONY: run test install
 
@@ -14,9 +15,12 @@ test: install
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2 --dist loadfile
 
-install: .venv/installed
+install: .venv/installed-$(FAISS)
 
-.venv/installed: pyproject.toml constraints.txt
+# The two builds of FAISS share their files, so both go before one comes.
+.venv/installed-$(FAISS): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
+	rm -f .venv/installed-*
+	$(BIN)/pip uninstall --quiet --quiet --yes faiss-cpu faiss-gpu
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
 	touch $@

@@ -9,6 +9,8 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 from er_core.errors import UserError, import_extra
 from er_core.storage import read_json, write_json
 
+TRAINING_LOG = "erflow.training"
+
 
 @dataclass
 class Method(ABC):
@@ -27,6 +29,13 @@ class Method(ABC):
         """Refuse a bad setting."""
         if not condition:
             raise UserError(f"{self.name}: {message}")
+
+    def resume_from(self, folder: Path) -> Self:
+        """Offer `fit` a scratch folder that survives a crash, to keep its checkpoints in and resume from.
+
+        Long training also reports its progress to the logger named `TRAINING_LOG`, at level INFO.
+        """
+        return self
 
     def save(self, folder: Path) -> None:
         write_json(folder / "method.json", {"name": self.name, "settings": self.settings()})

@@ -38,7 +38,11 @@ class Blocker(Method, Generic[IndexT]):
         matches: pd.DataFrame | None = None,
         seed: int = 0,
     ) -> Self:
-        """Learn from the tables; one table has no `corpus`. In `matches`, `left_id` names a query."""
+        """Learn from the tables; one table has no `corpus`. In `matches`, `left_id` names a query.
+
+        A fitted blocker indexes and queries any table, whatever its columns. The neural blockers learn from
+        the records alone or, with `supervised`, from `matches` too; `steps=0` leaves `checkpoint` untrained.
+        """
 
     @abstractmethod
     def build_index(self, corpus: pd.DataFrame) -> IndexT: ...
