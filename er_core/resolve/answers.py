@@ -15,6 +15,7 @@ from er_core.resolve.records import Records
 
 PAIR_KEY = "pair_key"
 SIDES = ("left", "right")
+ANSWER_TYPES = {"left": "int64", "right": "int64", "label": "int64", "place": "str"}
 
 
 def read_answers(sources: Sequence[Source], records: Records, link: bool) -> pd.DataFrame:

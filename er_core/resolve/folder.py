@@ -70,6 +70,11 @@ def stored_folder(out: Path) -> Path:
     return out / STORED
 
 
+def version(out: Path) -> str | None:
+    """What tells a folder's result from any other."""
+    return digest_file(out / MANIFEST) if (out / MANIFEST).is_file() else None
+
+
 def _move_in(new: Path, out: Path, names: list[str]) -> dict[str, Path]:
     old, kept = _written(out), {}
     for name in dict.fromkeys([*old, *names]):

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from er_core.data.grid import listed
 from er_core.data.tables import Table
@@ -38,6 +40,29 @@ class Records:
     @cached_property
     def text_ids(self) -> pd.Series:
         return pd.concat([table.records.index.to_series() for table in self.tables], ignore_index=True)
+
+    @cached_property
+    def texts(self) -> pd.Series:
+        """Each record's cells as one text, whatever the order of the columns."""
+        separator = pa.scalar("\x1f", pa.large_string())
+        tables = (
+            [pa.array(table.records[name], pa.large_string()) for name in sorted(table.records.columns)]
+            for table in self.tables
+        )
+        joined = (pd.Series(pc.binary_join_element_wise(*cells, separator), dtype="str") for cells in tables)
+        return pd.concat(joined, ignore_index=True)
+
+    @cached_property
+    def in_id_order(self) -> np.ndarray:
+        """The positions by source and id, which no order of the rows changes."""
+        by_id = self.text_ids.argsort(kind="stable").to_numpy()
+        return by_id[np.argsort(self.table_at(by_id), kind="stable")]
+
+    def remember(self, positions: np.ndarray) -> pd.DataFrame:
+        """`source, id, text`: what a later run can recognise these records by."""
+        sources = pd.array(self.source_names, dtype="str").take(self.table_at(positions))
+        ids, texts = (column.array.take(positions) for column in (self.text_ids, self.texts))
+        return pd.DataFrame({"source": sources, "id": ids, "text": texts})
 
     def table_at(self, positions: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.starts, positions, side="right") - 1

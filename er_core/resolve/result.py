@@ -30,6 +30,8 @@ class Result:
     model: "Model"
     outcome: Outcome
     input_files: Sequence[Path] = ()
+    version: str | None = None
+    """That of the folder which this result was reopened from."""
 
     def __repr__(self) -> str:
         return str(self.summary)
@@ -37,6 +39,11 @@ class Result:
     @cached_property
     def summary(self) -> Summary:
         return summarise(self.problem, self.outcome, self.job.kinds, self.model)
+
+    @property
+    def entity_ids(self) -> np.ndarray:
+        """The id that the user sees, by position. `outcome.entity` is only the engine's numbering."""
+        return self.outcome.entity
 
     @cached_property
     def matches(self) -> pd.DataFrame:
