@@ -1,0 +1,1 @@
+"""What neural blockers and matchers share: the device, memory, progress and resuming."""
