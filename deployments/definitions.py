@@ -8,7 +8,9 @@ from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
 from er_core.data.registry import PUBLIC_DATASETS
+from er_core.sweep.plan import PAPER_BLOCKERS, PAPER_MATCHERS
 from flows.benchmark_sweep import benchmark_sweep
+from flows.generalization_study import generalization_study
 from flows.nightly_reevaluation import nightly_reevaluation
 from flows.resolve import resolve
 
@@ -24,6 +26,19 @@ def deployments() -> list[RunnerDeployment]:
             "A sweep on the public benchmark sets, downloaded unless ERFLOW_DATA holds them.",
             parameters={"datasets": list(PUBLIC_DATASETS)},
         ),
+        _deployment(
+            benchmark_sweep,
+            "papers",
+            "Every method of both papers beside erflow's own, on the papers' two-table sets.",
+            parameters={
+                "datasets": [name for name in PUBLIC_DATASETS if not name.startswith("dirty_")],
+                "blockers": ["ngram", *PAPER_BLOCKERS],
+                "matchers": ["contrast", *PAPER_MATCHERS],
+                "seeds": 1,
+                "config": {"label_free": False},
+            },
+        ),
+        _deployment(generalization_study, "default", "A study of the papers; `study` says which."),
         _deployment(nightly_reevaluation, "default", "The default sweep, every night.", schedule=NIGHTLY),
         _deployment(resolve, "default", "Link or deduplicate your own tables."),
     ]

@@ -7,23 +7,36 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
+from er_app.terminal import printable
+from er_core.method import TRAINING_LOG
+
 
 class _Display(logging.Handler):
     def __init__(self, progress: Progress, first_step: str, steps: int | None) -> None:
         super().__init__()
         self.progress = progress
+        self.step = first_step
         self.line = progress.add_task(first_step, total=steps, completed=-1)  # a step counts once it ends
 
     def emit(self, record: logging.LogRecord) -> None:
+        message = printable(record.getMessage())
         if record.levelno == logging.DEBUG:
-            self.progress.update(self.line, description=record.getMessage(), advance=1)
+            self.step = message
+            self.progress.update(self.line, description=message, advance=1)
+        elif record.name != TRAINING_LOG:
+            self._print(message)
+        elif self.progress.console.is_terminal:
+            self.progress.update(self.line, description=f"{self.step}: {message}")
         else:
-            self.progress.console.print(record.getMessage(), markup=False, emoji=False, soft_wrap=True)
+            self._print(f"{'':<10}{self.step}: {message}")
+
+    def _print(self, line: str) -> None:
+        self.progress.console.print(line, markup=False, emoji=False, soft_wrap=True)
 
 
 @contextmanager
 def showing_progress(first_step: str, steps: int | None = None) -> Iterator[None]:
-    """Show what is logged to `erflow.progress`, with a bar if the number of steps is known."""
+    """Show `erflow.progress` and the training log, with a bar if the number of steps is known."""
     console = Console(stderr=True, highlight=False)
     bar = [BarColumn()] if steps else []
     columns = SpinnerColumn(), *bar, TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
@@ -32,8 +45,11 @@ def showing_progress(first_step: str, steps: int | None = None) -> Iterator[None
     logger.propagate = False
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         display = _Display(progress, first_step, steps)
-        logger.addHandler(display)
+        sources = logger, logging.getLogger(TRAINING_LOG)
+        for source in sources:
+            source.addHandler(display)
         try:
             yield
         finally:
-            logger.removeHandler(display)
+            for source in sources:
+                source.removeHandler(display)

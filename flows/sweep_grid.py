@@ -1,6 +1,5 @@
 """The order of a sweep's tasks, over data sets, blockers, matchers and seeds."""
 
-from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
@@ -36,33 +35,32 @@ class SweepFailedError(Exception):
 
 def run_sweep(plan: Plan, out: Path) -> Path:
     """Run every task of a plan within the current flow run, and give the report's path."""
-    steps = Steps()
-    findings = Findings(failures=steps.failures)
-    grid = _Grid(plan, steps, findings)
+    grid = Grid(plan)
     for name in plan.datasets:
-        grid.measure(name)
-    for logger in (progress, get_run_logger()):
-        logger.info("Stages: %d computed, %d reused.", steps.tally["computed"], steps.tally["reused"])
-    progress.debug("Write the report")
-    written = report(plan, quote(findings), out)  # type: ignore[call-overload]  # quoted: slow to search for futures
-    if written.failures:
-        raise SweepFailedError(written)
-    return written.page
+        if data := grid.prepare(name):
+            grid.findings.datasets.append(data)
+            grid.measure(data)
+    return grid.report(out)
 
 
-@dataclass
-class _Grid:
-    plan: Plan
-    steps: Steps
-    findings: Findings
+class Grid:
+    """The groups of tasks that sweeps and studies are made of. A group that fails gives None."""
 
-    def measure(self, name: str) -> None:
-        plan, data = self.plan, self._prepare(name)
-        if data is None:
-            return
-        self.findings.datasets.append(data)
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.steps = Steps()
+        self.findings = Findings(failures=self.steps.failures)
+
+    def prepare(self, name: str) -> Snapshot | None:
+        run, data = self.steps.run, None
+        with self.steps.group(name):
+            data = Snapshot(name, run(validate, self.plan.store, run(ingest, name)))
+        return data
+
+    def measure(self, data: Snapshot) -> None:
+        plan = self.plan
         matchers = plan.matchers if data.has("right", *SPLITS) else []
-        blocked = [(cell, self._block(cell)) for cell in cells(plan.store, data, plan.blockers, plan.seeds)]
+        blocked = [(cell, self.block(cell)) for cell in cells(plan.store, data, plan.blockers, plan.seeds)]
         trained = [(cell, self._match(cell)) for cell in cells(plan.store, data, matchers, plan.seeds)]
         for (blocker, candidates), (cell, model) in product(blocked, trained):
             if data.has("matches") and candidates and model and shared_seeds(cell, blocker):
@@ -70,22 +68,28 @@ class _Grid:
         for cell in label_free_cells(plan.store, data, plan.seeds) if plan.label_free else []:
             self._label_free(cell)
 
-    def _prepare(self, name: str) -> Snapshot | None:
-        run, data = self.steps.run, None
-        with self.steps.group(name):
-            data = Snapshot(name, run(validate, self.plan.store, run(ingest, name)))
-        return data
-
-    def _block(self, cell: Cell) -> Output | None:
+    def block(self, cell: Cell, model: Output | None = None) -> Output | None:
+        """Measure a blocker, first fitting it to the cell's data unless its `model` is given."""
         run, candidates = self.steps.run, None
         with self.steps.group(str(cell)):
-            model = run(train_blocker, cell)
+            model = model or run(train_blocker, cell)
             index = run(build_index, cell, model)
             candidates = run(retrieve, cell, model, index)
             metrics = run(evaluate_blocking, cell, candidates)
             timed_steps = {"train": model, "index": index, "retrieve": candidates}
             self.findings.measurements.append(Measurement("blocking", cell, metrics, timed_steps))
         return candidates
+
+    def report(self, out: Path) -> Path:
+        tally = self.steps.tally
+        for logger in (progress, get_run_logger()):
+            logger.info("Stages: %d computed, %d reused.", tally["computed"], tally["reused"])
+        progress.debug("Write the report")
+        # Quoted, because the findings are slow to search for futures.
+        written = report(self.plan, quote(self.findings), out)  # type: ignore[call-overload]
+        if written.failures:
+            raise SweepFailedError(written)
+        return written.page
 
     def _match(self, cell: Cell) -> Output | None:
         run, model = self.steps.run, None

@@ -1,15 +1,19 @@
 """Tasks that run a matcher."""
 
+from prefect import get_run_logger
+
 from er_core.stages.store import Output
 from er_core.sweep import matching as stages
 from er_core.sweep.cell import Cell
+from er_core.sweep.training import hearing_progress
 from tasks.stage import stage_task
 
 
 @stage_task("Train {cell}")
 def train_matcher(cell: Cell) -> Output:
     """Fit a matcher to the training and validation pairs."""
-    return stages.train_matcher(cell)
+    with hearing_progress(get_run_logger().info):
+        return stages.train_matcher(cell)
 
 
 @stage_task("Match test pairs {cell}")

@@ -14,7 +14,8 @@ def report(plan: Plan, findings: Findings, out: Path) -> Report:
     """Write results.csv and report.html, and publish their tables and charts as artifacts."""
     written = write_report(plan, findings, out)
     failures = [f"Failed: {failure.step}: {failure.message}" for failure in written.failures]
-    publish_text("Sweep summary", [written.summary, f"Report: {written.page}", *failures])
+    paragraphs = [written.summary, written.protocol, f"Report: {written.page}", *failures]
+    publish_text("Study summary" if plan.study else "Sweep summary", filter(None, paragraphs))
     if written.charts:
         publish_charts("Recall curves", written.charts)
     for table in written.tables:

@@ -53,6 +53,7 @@ def toy_methods(monkeypatch):
 
     monkeypatch.syspath_prepend(Path(__file__).parent / "toys")
     monkeypatch.setitem(BLOCKERS.entries, "overlap", Entry("toy_methods", "OverlapBlocker"))
+    monkeypatch.setitem(BLOCKERS.entries, "trained", Entry("toy_methods", "TrainedBlocker"))
     monkeypatch.setitem(MATCHERS.entries, "jaccard", Entry("toy_methods", "JaccardMatcher"))
     import toy_methods
 

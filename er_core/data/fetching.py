@@ -25,7 +25,7 @@ def generated(declaration: GeneratedDataset, folder: Path) -> Path:
     for source in sorted(Path(generator.__file__).parent.glob("*.py")):
         digest.update(source.read_bytes())
     target = folder.with_name(f"{folder.name}-{digest.hexdigest()[:12]}")
-    return _build_once(target, lambda draft: generator.generate(draft, **asdict(declaration)))
+    return build_once(target, lambda draft: generator.generate(draft, **asdict(declaration)))
 
 
 def downloaded(declaration: PublicDataset, folder: Path) -> Path:
@@ -33,10 +33,10 @@ def downloaded(declaration: PublicDataset, folder: Path) -> Path:
         _unpack(_download(declaration.address, draft.parent), draft, declaration.address)
         _check_counts(draft, folder.name, declaration)
 
-    return _build_once(folder, build)
+    return build_once(folder, build)
 
 
-def _build_once(folder: Path, build: Callable[[Path], None]) -> Path:
+def build_once(folder: Path, build: Callable[[Path], None]) -> Path:
     if folder.is_dir():
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)

@@ -33,6 +33,14 @@ class GeneratedDataset:
     seed: int
 
 
+@dataclass(frozen=True)
+class WdcDataset:
+    categories: tuple[str, ...]
+    most_offers: int | None = None
+    sample: str | None = None
+    """The name of its training clusters, as a data set of their own."""
+
+
 _DEEPMATCHER = "http://pages.cs.wisc.edu/~anhai/data1/deepmatcher_data/"
 _MAGELLAN = "Labelled pairs and tables: Mudgal et al., SIGMOD 2018, and the Magellan group, UW-Madison."
 _LEIPZIG = f"{_MAGELLAN} Original data: the database group of Leipzig University."
@@ -93,13 +101,22 @@ GENERATED: dict[str, GeneratedDataset] = {
     "generated_customers": GeneratedDataset("people", tables=1, rows=2_000, seed=3),
 }
 
+WDC_CORPUS = "offers_corpus_english_v2.json.gz"
+WDC_ADDRESS = f"https://data.dws.informatik.uni-mannheim.de/largescaleproductcorpus/data/v2/{WDC_CORPUS}"
+WDC: dict[str, WdcDataset] = {
+    "wdc_computers_large": WdcDataset(("Computers_and_Accessories",), sample="wdc_computers_small"),
+    "wdc_sports_large": WdcDataset(("Sports_and_Outdoors",), sample="wdc_sports_small"),
+    "wdc_mixed": WdcDataset(("Shoes", "Automotive", "Other_Electronics", "Jewelry"), most_offers=500_000),
+}
+WDC_DATASETS = [name for whole, declared in WDC.items() for name in (declared.sample, whole) if name]
+
 PUBLIC_DATASETS = list(PUBLIC)
 BUILT_IN_DATASETS = list(GENERATED)
 
 
 def dataset_names() -> list[str]:
     """The built-in sets, the public ones, and the folders under `ERFLOW_DATA`."""
-    return list(dict.fromkeys([*GENERATED, *PUBLIC, *_local_folders()]))
+    return list(dict.fromkeys([*GENERATED, *PUBLIC, *WDC_DATASETS, *_local_folders()]))
 
 
 def check_dataset_name(name: str) -> None:
@@ -120,6 +137,8 @@ def credit_for(name: str) -> str:
     """Whom to credit; "" for a folder that the registry does not know."""
     if name in GENERATED:
         return "Synthetic records from erflow's generator."
+    if name in WDC_DATASETS:
+        return "Offers and clusters: the WDC product corpus, Web Data Commons, University of Mannheim."
     return PUBLIC[name].credit if name in PUBLIC else ""
 
 
@@ -129,8 +148,10 @@ def fetch_dataset(name: str) -> Path:
     if local := _local_folders().get(name):
         return local
 
-    from er_core.data import fetching
+    from er_core.data import fetching, wdc
 
+    if name in WDC_DATASETS:
+        return fetching.build_once(home() / "datasets" / "wdc", wdc.build_sets) / name
     if name in GENERATED:
         return fetching.generated(GENERATED[name], home() / "datasets" / name)
     return fetching.downloaded(PUBLIC[name], home() / "datasets" / name)

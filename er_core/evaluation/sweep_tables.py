@@ -1,100 +1,104 @@
 """A sweep's results as tables for people: means over seeds, in percent."""
 
-from collections.abc import Iterator
+import json
 
 import pandas as pd
 
 from er_core.evaluation import published
+from er_core.evaluation.blocking_tables import TIMING, recall_table, time_tables
 from er_core.evaluation.page import Table
-from er_core.evaluation.recall_charts import RECALL_NAMES
+from er_core.evaluation.summaries import by_cell, count, percent, seconds
 
-SHOWN_K = {1, 5, 10, 20}
 INTERVAL = ("f1_low", "f1_high")
 DECISIONS = {"Precision": "precision", "Recall": "recall", "F1": "f1"}
 RANKING = {"PRAUC": "prauc", "Recall at 95% precision": "recall_at_p95"}
-STEPS = {
-    "Train": "train",
-    "Build index": "index",
-    "Retrieve": "retrieve",
-    "Match": "match",
-    "Cluster": "cluster",
+STEPS = {"Train": "train", "Match": "match", "Retrieve": "retrieve", "Cluster": "cluster"}
+IN_PAPER = {
+    "cordel": "CorDEL-Sum",
+    "magellan": "Magellan",
+    "deepmatcher-sif": "DeepMatcher SIF",
+    "deepmatcher-rnn": "DeepMatcher RNN",
+    "deepmatcher-attention": "DeepMatcher Attention",
+    "deepmatcher-hybrid": "DeepMatcher Hybrid",
 }
 
 
-def result_tables(results: pd.DataFrame) -> list[Table]:
+def result_tables(results: pd.DataFrame, stability: bool = False) -> list[Table]:
+    """The tables that have something to show."""
     blocking, matching, end_to_end, label_free = (
         results[results["stage"] == stage] for stage in ("blocking", "matching", "end_to_end", "label_free")
     )
-    return [
-        _blocking(blocking),
+    tables = [
+        recall_table(blocking),
+        *([_stability(matching)] if stability else []),
         _matching(matching),
         _beside_published(matching),
         _end_to_end(end_to_end),
         _label_free(label_free),
-        _seconds(results),
+        *time_tables(blocking),
+        _seconds(results[results["stage"] != "blocking"]),
+        _settings(pd.concat([blocking, matching])),
     ]
+    return [table for table in tables if table.rows]
 
 
-def _cells(results: pd.DataFrame) -> Iterator[tuple[pd.Series, dict[str, pd.DataFrame]]]:
-    """For each method on each data set: its first row, and its rows by metric."""
-    for _, rows in results.groupby(["dataset", "stage", "method", "blocker"], sort=False):
-        yield rows.iloc[0], {str(metric): part for metric, part in rows.groupby("metric", sort=False)}
-
-
-def _percent(rows: pd.DataFrame) -> str:
-    values = 100 * rows["value"]
-    return f"{values.mean():.1f} ± {values.std():.1f}" if values.nunique() > 1 else f"{values.mean():.1f}"
-
-
-def _count(rows: pd.DataFrame) -> str:
-    return f"{rows['value'].mean():,.0f}"
-
-
-def _blocking(results: pd.DataFrame) -> Table:
-    sparkly = f"Sparkly, k = {published.SPARKLY_K}"
-    shown_k = SHOWN_K | set(results.dropna(subset="k").groupby("method")["k"].max())
+def _stability(results: pd.DataFrame) -> Table:
     rows = []
-    for cell, metrics in _cells(results):
-        for metric in (metric for metric in RECALL_NAMES if metric in metrics):
-            row = {"Data set": cell["dataset"], "Blocker": cell["method"], "Counted": RECALL_NAMES[metric]}
-            row |= {f"k = {k!s}": _percent(at_k) for k, at_k in metrics[metric].groupby("k") if k in shown_k}
-            if cell["dataset"] in published.SPARKLY_RECALL:
-                row[sparkly] = f"{published.SPARKLY_RECALL[cell['dataset']]:.1f}"
-            rows.append(row)
-    note = "Recall % among each query's best k, leaving out any matches that the blocker learned from."
-    if any(sparkly in row for row in rows):
-        note += f" {published.SPARKLY_NOTE}"
-    return Table("Blocking", note, rows, label_columns=3, published=(sparkly,))
+    for cell, metrics in by_cell(results):
+        row = {"Data set": cell["dataset"], "Matcher": cell["method"], "Seeds": str(len(metrics["f1"]))}
+        for heading, metric in (RANKING | {"F1": "f1"}).items():
+            values = 100 * metrics[metric]["value"]
+            row[heading] = f"{values.mean():.1f}" + f" ± {values.std():.1f}" * (len(values) > 1)
+        f1 = 100 * metrics["f1"]["value"]
+        row["F1, worst to best"] = f"{f1.min():.1f} to {f1.max():.1f}"
+        rows.append(row | {"Parameters": count(metrics["parameters"])})
+    note = (
+        "Percent on the test split: the mean over seeds ± the sample standard deviation, as in Table III of "
+        "the CorDEL paper. That table is on private data, so its figures cannot be compared."
+    )
+    return Table("Stability", note, rows, label_columns=2)
+
+
+def _further_f1(metrics: dict[str, pd.DataFrame]) -> dict[str, str]:
+    """F1 of each reduced form of a matcher, by the words that describe it."""
+    further = (metric for metric in metrics if metric.startswith("f1_") and metric not in INTERVAL)
+    return {metric.removeprefix("f1_").replace("_", " "): percent(metrics[metric]) for metric in further}
+
+
+def _published_f1(dataset: str) -> dict[str, str]:
+    figures = zip(published.MATCHING_SOURCES, published.MATCHING_F1.get(dataset, ()), strict=False)
+    return {source: f"{f1:.1f}" for source, f1 in figures if f1 is not None}
 
 
 def _matching(results: pd.DataFrame) -> Table:
-    rows = [
-        {
+    rows = []
+    for cell, metrics in by_cell(results):
+        row = {
             "Data set": cell["dataset"],
             "Matcher": cell["method"],
-            **{heading: _percent(metrics[metric]) for heading, metric in DECISIONS.items()},
+            **{heading: percent(metrics[metric]) for heading, metric in DECISIONS.items()},
             "F1, 95% interval": " to ".join(f"{100 * metrics[end]['value'].mean():.1f}" for end in INTERVAL),
-            **{heading: _percent(metrics[metric]) for heading, metric in RANKING.items()},
-            "Parameters": _count(metrics["parameters"]),
+            **{heading: percent(metrics[metric]) for heading, metric in RANKING.items()},
+            "Parameters": count(metrics["parameters"]),
+            **{f"F1 {form}": f1 for form, f1 in _further_f1(metrics).items()},
         }
-        for cell, metrics in _cells(results)
-    ]
+        in_paper = _published_f1(cell["dataset"]).get(IN_PAPER.get(json.loads(cell["config"])["method"], ""))
+        rows.append(row | ({"Paper's F1": in_paper} if in_paper else {}))
     note = (
         "Percent on the test split: the mean over seeds, ± the standard deviation where seeds differ. "
         "The interval comes from resampling the test pairs."
     )
-    return Table("Matching", note, rows, label_columns=2)
+    return Table("Matching", note, rows, label_columns=2, published=("Paper's F1",))
 
 
 def _beside_published(results: pd.DataFrame) -> Table:
     rows: dict[str, dict[str, str]] = {}
-    for cell, metrics in _cells(results[results["dataset"].isin(list(published.MATCHING_F1))]):
-        figures = zip(published.MATCHING_SOURCES, published.MATCHING_F1[cell["dataset"]], strict=True)
-        row = rows.setdefault(cell["dataset"], {"Data set": cell["dataset"]})
-        row |= {source: f"{f1:.1f}" for source, f1 in figures if f1 is not None}
-        for metric in metrics:
-            if metric.partition("_")[0] == "f1" and metric not in INTERVAL:
-                row[cell["method"] + metric.removeprefix("f1").replace("_", " ")] = _percent(metrics[metric])
+    for cell, metrics in by_cell(results[results["dataset"].isin(list(published.MATCHING_F1))]):
+        row = rows.setdefault(
+            cell["dataset"], {"Data set": cell["dataset"], **_published_f1(cell["dataset"])}
+        )
+        row[cell["method"]] = percent(metrics["f1"])
+        row |= {f"{cell['method']} {form}": f1 for form, f1 in _further_f1(metrics).items()}
     note = f"Test F1 %. {published.MATCHING_NOTE}"
     return Table(
         "Beside the published figures", note, list(rows.values()), published=published.MATCHING_SOURCES
@@ -108,10 +112,10 @@ def _end_to_end(results: pd.DataFrame) -> Table:
             "Blocker": cell["blocker"],
             "Matcher": cell["method"],
             "k": str(cell["k"]),
-            "Pairs scored": _count(metrics["candidates"]),
-            **{heading: _percent(metrics[metric]) for heading, metric in DECISIONS.items()},
+            "Pairs scored": count(metrics["candidates"]),
+            **{heading: percent(metrics[metric]) for heading, metric in DECISIONS.items()},
         }
-        for cell, metrics in _cells(results)
+        for cell, metrics in by_cell(results)
     ]
     note = (
         "Percent over the whole tables. The matcher decides each query's best k candidates, and a match that "
@@ -125,12 +129,12 @@ def _label_free(results: pd.DataFrame) -> Table:
         {
             "Data set": cell["dataset"],
             "Command": cell["method"],
-            "Pairs scored": _count(metrics["candidates"]),
-            "Entities": _count(metrics["entities"]),
-            **{heading: _percent(metrics[metric]) for heading, metric in DECISIONS.items()},
-            "B-cubed F1": _percent(metrics["bcubed_f1"]),
+            "Pairs scored": count(metrics["candidates"]),
+            "Entities": count(metrics["entities"]),
+            **{heading: percent(metrics[metric]) for heading, metric in DECISIONS.items()},
+            "B-cubed F1": percent(metrics["bcubed_f1"]),
         }
-        for cell, metrics in _cells(results)
+        for cell, metrics in by_cell(results)
     ]
     note = (
         "Percent over the pairs that the entities imply, against the full truth, with no labels and no "
@@ -146,15 +150,29 @@ def _seconds(results: pd.DataFrame) -> Table:
             "Stage": cell["stage"].replace("_", " "),
             "Method": " + ".join(filter(None, (cell["blocker"], cell["method"]))),
             **{
-                heading: f"{metrics[f'{step}_seconds']['value'].mean():.2f}"
+                heading: seconds(metrics[f"{step}_seconds"])
                 for heading, step in STEPS.items()
                 if f"{step}_seconds" in metrics
             },
         }
-        for cell, metrics in _cells(results)
+        for cell, metrics in by_cell(results)
     ]
-    note = (
-        "Wall time of one seed, taken when the stage was computed; a reused stage keeps its time. "
-        "A method's first call in a run includes loading, or compiling, its code."
-    )
+    note = f"{TIMING} Imports are left out, but a method's first call may include compiling its code."
     return Table("Seconds per stage", note, rows, label_columns=3)
+
+
+def _settings(results: pd.DataFrame) -> Table:
+    rows = []
+    for label, config in results[["method", "config"]].drop_duplicates().to_numpy():
+        settings = json.loads(config)
+        settings.pop("file_digests", None)
+        rows.append(
+            {
+                "Method": label,
+                "Checkpoint": settings.pop("checkpoint") or "none",
+                "Supervision": settings.pop("supervision"),
+                "Settings": ", ".join(f"{name} = {json.dumps(value)}" for name, value in settings.items()),
+            }
+        )
+    note = "Supervision says whether a method was given known matches, or saw the records alone."
+    return Table("Methods", note, rows, label_columns=4)

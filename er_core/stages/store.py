@@ -50,7 +50,14 @@ class StageStore:
         entry.parent.mkdir(parents=True, exist_ok=True)
         # The operating system drops this lock when its holder dies.
         with FileLock(entry.with_suffix(".lock")):
-            return _read_intact(entry) or _publish(entry, make)
+            output = _read_intact(entry) or _publish(entry, make)
+            shutil.rmtree(scratch_folder(output.folder), ignore_errors=True)
+            return output
+
+
+def scratch_folder(folder: Path) -> Path:
+    """Where a stage that writes into `folder` may keep files between attempts, until it is published."""
+    return folder.parent.with_suffix(".scratch")
 
 
 def _read_intact(entry: Path) -> Output | None:

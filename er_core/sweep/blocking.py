@@ -1,5 +1,6 @@
 """The stages that train a blocker, build its index and retrieve candidates."""
 
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -10,25 +11,25 @@ from er_core.stages.store import Facts, Output
 from er_core.stages.timing import timed
 from er_core.sweep.cell import Cell
 from er_core.sweep.snapshot import TABLES
+from er_core.sweep.training import fit_and_save
 
 
 def learns_from_labels(cell: Cell) -> bool:
-    return cell.method.uses_labels and cell.data.has("train")
+    return cell.method.uses_labels and cell.trained_on.has("train")
 
 
 def train_blocker(cell: Cell) -> Output:
     def make(folder: Path) -> Facts:
         queries, corpus = _sides(cell)
         blocker = BLOCKERS.create(cell.method.name, cell.method.settings)
-        _, seconds = timed(
+        fit = partial(
             blocker.fit,
             cell.data.read(queries),
             None if corpus == queries else cell.data.read(corpus),
             _facing(cell, cell.data.labelled_matches("train")) if learns_from_labels(cell) else None,
             cell.seeds[0],
         )
-        blocker.save(folder)
-        return {"seconds": seconds}
+        return fit_and_save(blocker, fit, folder)
 
     parts = (*TABLES, "train") if learns_from_labels(cell) else TABLES
     return cell.compute("train-blocker", make, parts, sides=_sides(cell), seed=cell.seeds[0])

@@ -1,7 +1,7 @@
 """A cell of a sweep: one method, fitted once, on one data set."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,15 @@ class MethodSpec:
     uses_labels: bool
     search: Search
 
+    @property
+    def transfers(self) -> bool:
+        return transfers(self.settings)
+
+
+def transfers(settings: Iterable[str]) -> bool:
+    """A blocker that trains in `steps` carries a model to other data; any other is fitted per table."""
+    return "steps" in settings
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -33,10 +42,21 @@ class Cell:
     method: MethodSpec
     seeds: tuple[int, ...]
     """The seeds that this fit stands for: all of them, if the method ignores its seed."""
+    trained_elsewhere: Snapshot | None = None
+    """The data set that the method was fitted to, if that is not `data`."""
 
     def __str__(self) -> str:
+        origin = f" · trained on {self.trained_elsewhere.name}" if self.trained_elsewhere else ""
         seed = f" · seed {self.seeds[0]}" if self.method.seeded else ""
-        return f"{self.method.label} · {self.data.name}{seed}"
+        return f"{self.method.label} · {self.data.name}{origin}{seed}"
+
+    @property
+    def trained_on(self) -> Snapshot:
+        return self.trained_elsewhere or self.data
+
+    def applied_to(self, data: Snapshot) -> "Cell":
+        """The same fit, measured on another data set."""
+        return self if data.name == self.data.name else replace(self, data=data, trained_elsewhere=self.data)
 
     def compute(
         self, stage: str, make: Callable[[Path], Facts], parts: Iterable[str], **inputs: Any

@@ -67,11 +67,11 @@ def checked(model: type[Model], content: Mapping[str, Any], where: str) -> Model
         raise UserError(f"{where}: {'.'.join(map(str, problem['loc']))}: {message}.") from error
 
 
-def read_config(path: Path) -> SweepConfig:
+def read_config(path: Path, model: type[Model]) -> Model:
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
     except ValueError as error:
         raise UserError(f"{path} is not valid TOML: {error}.") from error
-    return checked(SweepConfig, content, str(path))
+    return checked(model, content, str(path))

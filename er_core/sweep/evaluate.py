@@ -14,6 +14,7 @@ from er_core.storage import read_arrays, read_json, write_json
 from er_core.sweep.blocking import learns_from_labels
 from er_core.sweep.cell import Cell
 from er_core.sweep.matching import LEARNED_FROM, learned_pairs
+from er_core.sweep.snapshot import TRAINING_RECORDS, Snapshot
 
 
 def evaluate_blocking(cell: Cell, candidates: Output) -> Output:
@@ -21,16 +22,16 @@ def evaluate_blocking(cell: Cell, candidates: Output) -> Output:
 
     def make(folder: Path) -> Facts:
         pairs = pd.read_parquet(candidates.folder / "candidates.parquet")
-        if not data.has("right"):
-            pairs = undirected(pairs)
-        curves = {metric: recall_curve(pairs, truth, k) for metric, truth in _blocking_truths(cell).items()}
-        if data.has("entities"):
-            curves["recall_full"] = entity_recall_curve(pairs, data.read("entities")["entity"], k)
+        if data.has("right"):
+            curves = {metric: recall_curve(pairs, truth, k) for metric, truth in _match_truths(cell).items()}
+        else:
+            pairs, truths = undirected(pairs), _entity_truths(data)
+            curves = {metric: entity_recall_curve(pairs, truth, k) for metric, truth in truths.items()}
         curves["candidates"] = candidate_curve(pairs, k)
         return _write_metrics(folder, {metric: curve.tolist() for metric, curve in curves.items()})
 
-    truth = data.digest(*SPLITS, "matches", "entities")
-    inputs = {"candidates": candidates.digest(), "truth": truth, "k": k, "labels": learns_from_labels(cell)}
+    truth = data.digest(*SPLITS, "matches", "entities", TRAINING_RECORDS)
+    inputs = {"candidates": candidates.digest(), "truth": truth, "k": k, "labels": _was_shown_matches(cell)}
     return cell.store.compute("evaluate-blocking", make, inputs)
 
 
@@ -59,14 +60,32 @@ def evaluate_end_to_end(cell: Cell, decisions: Output) -> Output:
     return cell.store.compute("evaluate-end-to-end", make, inputs)
 
 
-def _blocking_truths(cell: Cell) -> dict[str, pd.DataFrame]:
+def _was_shown_matches(cell: Cell) -> bool:
+    return learns_from_labels(cell) and not cell.trained_elsewhere
+
+
+def _entity_truths(data: Snapshot) -> dict[str, pd.Series]:
+    """A study's training clusters are left out for every blocker, so that all count the same pairs."""
+    if not data.has("entities"):
+        return {}
+    entities = data.read("entities")["entity"]
+    if not data.has(TRAINING_RECORDS):
+        return {"recall_full": entities}
+    truths = {
+        "recall_full": entities.drop(data.read(TRAINING_RECORDS).index),
+        "recall_with_training": entities,
+    }
+    return {metric: truth for metric, truth in truths.items() if truth.duplicated().any()}
+
+
+def _match_truths(cell: Cell) -> dict[str, pd.DataFrame]:
     """The matches that each recall counts, less those that the blocker was shown."""
     data, truths = cell.data, {}
     if splits := [split for split in SPLITS if data.has(split)]:
         truths["recall"] = data.labelled_matches(*splits)
     if data.has("matches"):
         truths["recall_full"] = data.read("matches")
-    if learns_from_labels(cell):
+    if _was_shown_matches(cell):
         truths = {metric: without(truth, data.labelled_matches("train")) for metric, truth in truths.items()}
     return {metric: truth for metric, truth in truths.items() if len(truth)}
 

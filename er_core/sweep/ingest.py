@@ -10,6 +10,7 @@ from er_core.data.validation import validate_dataset
 from er_core.stages.digest import digest_file
 from er_core.stages.store import Facts, Output, StageStore
 from er_core.stages.timing import timed
+from er_core.sweep.snapshot import write_parts
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,6 @@ def validate(store: StageStore, source: Source) -> Output:
             "matches": data.matches,
             "entities": entities,
         }
-        frames = {part: frame for part, frame in parts.items() if frame is not None}
-        for part, frame in frames.items():
-            frame.to_parquet(folder / f"{part}.parquet")
-        rows = {part: len(frame) for part, frame in frames.items()}
-        return {"rows": rows, "credit": data.credit, "seconds": seconds}
+        return {"rows": write_parts(folder, parts), "credit": data.credit, "seconds": seconds}
 
     return store.compute("validate", make, {"name": source.name, "files": source.digests})

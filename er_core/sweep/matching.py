@@ -11,6 +11,7 @@ from er_core.stages.timing import timed
 from er_core.storage import write_arrays, write_json
 from er_core.sweep.cell import Cell
 from er_core.sweep.snapshot import TABLES
+from er_core.sweep.training import fit_and_save
 
 LEARNED_FROM = ("train", "valid")
 
@@ -21,9 +22,7 @@ def train_matcher(cell: Cell) -> Output:
     def make(folder: Path) -> Facts:
         matcher = MATCHERS.create(cell.method.name, cell.method.settings)
         left, right, train, valid = map(cell.data.read, parts)
-        _, seconds = timed(matcher.fit, left, right, train, valid, cell.seeds[0])
-        matcher.save(folder)
-        return {"seconds": seconds}
+        return fit_and_save(matcher, lambda: matcher.fit(left, right, train, valid, cell.seeds[0]), folder)
 
     return cell.compute("train-matcher", make, parts, seed=cell.seeds[0])
 

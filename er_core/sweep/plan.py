@@ -12,8 +12,9 @@ from er_core.matching.registry import MATCHERS
 from er_core.method import Registry
 from er_core.stages.digest import digest_file, digest_folder, digest_value
 from er_core.stages.store import Facts, StageStore
-from er_core.sweep.cell import MethodSpec
+from er_core.sweep.cell import MethodSpec, transfers
 from er_core.sweep.config import Search, SweepConfig, checked
+from er_core.sweep.own_methods import register_own_methods
 from er_core.workspace import home
 
 Profile = Literal["cpu", "paper"]
@@ -22,6 +23,15 @@ DEFAULT_DATASETS = list(BUILT_IN_DATASETS)
 DEFAULT_BLOCKERS = ["ngram", "bm25"]
 DEFAULT_MATCHERS = ["contrast", "cordel"]
 DEFAULT_SEEDS = 3
+PAPER_BLOCKERS = ["bm25", "sparkly", "deepblocker", "sudowoodo", "contriever", "splade", "colbert"]
+PAPER_MATCHERS = [
+    "cordel",
+    "magellan",
+    "deepmatcher-sif",
+    "deepmatcher-rnn",
+    "deepmatcher-attention",
+    "deepmatcher-hybrid",
+]
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,9 @@ class Plan:
     seeds: int
     profile: Profile
     label_free: bool
+    study: str = ""
+    protocol: str = ""
+    """What a study trains on and measures, in words for its report."""
 
 
 def workspace_store() -> StageStore:
@@ -46,7 +59,9 @@ def plan_sweep(
     seeds: int = DEFAULT_SEEDS,
     profile: Profile = "cpu",
     config: SweepConfig | None = None,
+    supervised: bool = False,
 ) -> Plan:
+    """With `supervised`, the blockers that transfer learn from labels, unless `config` says otherwise."""
     config = config or SweepConfig()
     blockers, matchers = ([] if list(names) == ["none"] else names for names in (blockers, matchers))
     if not datasets:
@@ -60,6 +75,8 @@ def plan_sweep(
     for name in datasets:
         check_dataset_name(name)
     store = workspace_store()
+    named = [*blockers, *matchers, *config.methods, *(variant.method for variant in config.variants.values())]
+    register_own_methods(named)
     for label in config.variants:
         if label in (*BLOCKERS.entries, *MATCHERS.entries, "none"):
             raise UserError(f"The variant {label!r} needs a name that no method has.")
@@ -72,7 +89,10 @@ def plan_sweep(
     return Plan(
         store,
         list(dict.fromkeys(datasets)),
-        [_describe(store, BLOCKERS, label, config, profile) for label in _labels(BLOCKERS, blockers, config)],
+        [
+            _describe(store, BLOCKERS, label, config, profile, supervised)
+            for label in _labels(BLOCKERS, blockers, config)
+        ],
         [_describe(store, MATCHERS, label, config, profile) for label in _labels(MATCHERS, matchers, config)],
         seeds,
         profile,
@@ -100,7 +120,12 @@ def _labels(registry: Registry, asked: Sequence[str], config: SweepConfig) -> li
 
 
 def _describe(
-    store: StageStore, registry: Registry, label: str, config: SweepConfig, profile: str
+    store: StageStore,
+    registry: Registry,
+    label: str,
+    config: SweepConfig,
+    profile: str,
+    supervised: bool = False,
 ) -> MethodSpec:
     name = _method_name(label, config)
     if name not in registry.entries:
@@ -114,13 +139,15 @@ def _describe(
 
     def check_settings(_: Path) -> Facts:
         method = registry.create(name, options, profile)
+        if supervised and transfers(method.settings()) and "supervised" in method.settings():
+            method = registry.create(name, {"supervised": True} | options, profile)
         uses_labels = registry is BLOCKERS and method.uses_labels
         return {"settings": method.settings(), "seeded": method.seeded, "uses_labels": uses_labels}
 
     # Stored like any stage, so that a rerun need not import the method's libraries.
     module = registry.entries[name].module
     facts = store.compute(
-        "settings", check_settings, {"method": [name, repr(options), profile]}, [module]
+        "settings", check_settings, {"method": [name, repr(options), profile, supervised]}, [module]
     ).facts
     files = _local_files(facts["settings"])
     return MethodSpec(label, name, module, files=files, search=checked(Search, search, label), **facts)

@@ -25,10 +25,12 @@ from er_core.workspace import home
 @dataclass(frozen=True)
 class Report:
     page: Path
+    title: str
     summary: str
+    protocol: str
     tables: list[Table]
     charts: dict[str, Path]
-    """Each data set's recall curves, as a path that takes the suffix `.svg` or `.png`."""
+    """Each chart of recall curves, as a path that takes the suffix `.svg` or `.png`."""
     failures: list[Failure]
 
 
@@ -53,9 +55,12 @@ def output_folder(out: str | Path | None) -> Path:
 def write_report(plan: Plan, findings: Findings, out: Path) -> Report:
     results = results_frame(findings)
     write_csv(results, out / "results.csv")
-    tables = [table for table in (*result_tables(results), _datasets_table(findings.datasets)) if table.rows]
+    tables = result_tables(results, stability=plan.study == "stability")
+    tables += [_datasets_table(findings.datasets)] if findings.datasets else []
+    title = f"{plan.study.capitalize()} study" if plan.study else "Benchmark sweep"
+    charts = _charts(plan.store, results)
     report = Report(
-        out / "report.html", _summary(plan), tables, _charts(plan.store, results), findings.failures
+        out / "report.html", title, _summary(plan), plan.protocol, tables, charts, findings.failures
     )
     images = {f"Recall on {name}": data_uri(stem.with_suffix(".svg")) for name, stem in report.charts.items()}
     page = render_page("sweep.html", **vars(report) | {"charts": images})
@@ -81,7 +86,7 @@ def _charts(store: StageStore, results: pd.DataFrame) -> dict[str, Path]:
     output = store.compute(
         "charts", lambda folder: draw_recall_charts(points, folder), {"points": points.to_csv(index=False)}
     )
-    return {dataset: output.folder / stem for dataset, stem in output.facts.items()}
+    return {name: output.folder / stem for name, stem in output.facts.items()}
 
 
 def _datasets_table(datasets: list[Snapshot]) -> Table:
@@ -92,11 +97,11 @@ def _datasets_table(datasets: list[Snapshot]) -> Table:
         rows.append(
             {
                 "Data set": data.name,
-                "Credit": facts["credit"],
+                "About": " ".join(filter(None, (facts.get("note"), facts["credit"]))),
                 "Records": " × ".join(f"{counts[table]:,}" for table in TABLES if table in counts),
                 "Labelled pairs": f"{sum(counts.get(split, 0) for split in SPLITS):,}",
                 "Full truth": "known" if data.has("matches") or data.has("entities") else "unknown",
-                "Seconds to validate": f"{facts['seconds']:.2f}",
+                "Seconds to validate": f"{facts['seconds']:.2f}" if "seconds" in facts else "",
             }
         )
     note = "Matching needs all three labelled splits, label-free runs the full truth, and end to end both."

@@ -10,7 +10,7 @@ import pandas as pd
 from er_core.stages.store import Output
 from er_core.storage import read_json
 from er_core.sweep.blocking import learns_from_labels
-from er_core.sweep.cell import Cell
+from er_core.sweep.cell import Cell, MethodSpec
 from er_core.sweep.snapshot import Snapshot
 
 COLUMNS = ["dataset", "stage", "method", "blocker", "trained_on", "seed", "k", "metric", "value", "config"]
@@ -59,23 +59,28 @@ def _rows(measurement: Measurement) -> Iterator[list[Any]]:
     for seed in shared_seeds(cell, blocker or cell):
         for metric, value in values.items():
             for k, point in enumerate(value, start=1) if isinstance(value, list) else [(one_k, value)]:
-                yield [*names, cell.data.name, seed, k, metric, point, config]
+                yield [*names, cell.trained_on.name, seed, k, metric, point, config]
 
 
 def _config(measurement: Measurement) -> dict[str, Any]:
     if measurement.stage == "blocking":
         return _blocker_config(measurement.cell)
-    method = measurement.cell.method
+    supervision = "none" if measurement.stage == "label_free" else "labels"
     blocker = {"blocker": _blocker_config(measurement.blocker)} if measurement.blocker else {}
-    return {"method": method.name, **method.settings, **blocker}
+    return _method_config(measurement.cell.method, supervision) | blocker
 
 
 def _blocker_config(cell: Cell) -> dict[str, Any]:
-    method = cell.method
     supervision = "labels" if learns_from_labels(cell) else "none"
+    return _method_config(cell.method, supervision) | {"query": cell.method.search.query}
+
+
+def _method_config(method: MethodSpec, supervision: str) -> dict[str, Any]:
+    digests = {"file_digests": method.files} if method.files else {}
     return {
         "method": method.name,
+        "checkpoint": None,
         **method.settings,
-        "query": method.search.query,
+        **digests,
         "supervision": supervision,
     }

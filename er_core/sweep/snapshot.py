@@ -1,12 +1,24 @@
 """A validated data set as the store holds it: one Parquet file for each part that it has."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
 from er_core.stages.store import Output
 
 TABLES = ("left", "right")
+TRAINING_RECORDS = "training_records"
+"""The part of a study's data set that names the records which are in the training set too."""
+
+
+def write_parts(folder: Path, parts: Mapping[str, pd.DataFrame | None]) -> dict[str, int]:
+    """Write the parts that are there, and give the number of rows in each."""
+    frames = {part: frame for part, frame in parts.items() if frame is not None}
+    for part, frame in frames.items():
+        frame.to_parquet(folder / f"{part}.parquet")
+    return {part: len(frame) for part, frame in frames.items()}
 
 
 @dataclass(frozen=True)

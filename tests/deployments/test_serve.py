@@ -9,7 +9,10 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from er_core.blocking.registry import BLOCKERS
 from er_core.data.registry import BUILT_IN_DATASETS, PUBLIC_DATASETS
+from er_core.matching.registry import MATCHERS
+from er_core.study.plan import STUDIES
 
 
 def test_the_deployments_are_registered_with_typed_parameters(prefect_client):
@@ -22,6 +25,20 @@ def test_the_deployments_are_registered_with_typed_parameters(prefect_client):
     assert parameters["profile"]["enum"] == ["cpu", "paper"]
     assert public.parameters == {"datasets": PUBLIC_DATASETS}
     assert [(entry.schedule.cron, entry.active) for entry in nightly.schedules] == [("0 2 * * *", True)]
+
+
+def test_the_papers_and_their_studies_are_deployed(prefect_client):
+    papers, study = map(
+        prefect_client.read_deployment_by_name, ["benchmark-sweep/papers", "generalization-study/default"]
+    )
+    assert set(papers.parameters["blockers"]) >= {"sparkly", "colbert"}
+    assert set(papers.parameters["matchers"]) >= {"cordel", "magellan"}
+    assert set(papers.parameters["blockers"] + papers.parameters["matchers"]) <= {
+        *BLOCKERS.names(),
+        *MATCHERS.names(),
+    }
+    assert len(papers.parameters["datasets"]) == 8
+    assert study.parameter_openapi_schema["properties"]["study"]["enum"] == list(STUDIES)
 
 
 @pytest.mark.parametrize(

@@ -73,6 +73,8 @@ def test_generate_writes_one_table_or_two(own_workspace):
         ("sweep --blockers bm52", "no blocker 'bm52'"),
         ("sweep --config absent.toml", "Cannot read absent.toml"),
         ("sweep --out people.csv", "output folder"),
+        ("study stabillity", "no study 'stabillity'"),
+        ("study stability --blockers bm25", "matchers only"),
     ],
 )
 def test_a_mistake_exits_with_2_and_one_line(arguments, message, capsys, own_workspace):

@@ -1,5 +1,7 @@
 """Methods that are quick, easy to check by hand, and can be told to fail."""
 
+import logging
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +10,8 @@ import pandas as pd
 from er_core.blocking.base import Blocker
 from er_core.errors import UserError
 from er_core.matching.base import Matcher
+from er_core.method import TRAINING_LOG
+from er_core.storage import read_json, write_json
 
 FITS = []
 """The method and the arguments of every call of `fit`."""
@@ -76,11 +80,56 @@ class OverlapBlocker(Stateless, Blocker):
 
 
 @dataclass
+class TrainedBlocker(OverlapBlocker):
+    """Stands in for a neural blocker: it trains in steps, resumes, and learns which words to ignore."""
+
+    name = "trained"
+    seeded = True
+
+    checkpoint: str = "toy-backbone"
+    steps: int = 3
+    crash_after: int = 0
+    """The step after which a run that did not resume fails."""
+
+    def resume_from(self, folder):
+        self.progress = folder / "step"
+        return self
+
+    def fit(self, queries, corpus=None, matches=None, seed=0):
+        done = int(self.progress.read_text()) if self.progress.exists() else 0
+        FITS.append((self, {"queries": queries, "matches": matches, "seed": seed, "resumed_at": done}))
+        self.require(self.checkpoint == "toy-backbone", f"the checkpoint {self.checkpoint!r} cannot be had.")
+        for step in range(done + 1, self.steps + 1):
+            logging.getLogger(TRAINING_LOG).info("step %d of %d", step, self.steps)
+            self.progress.write_text(str(step))
+            if step == self.crash_after and not done:
+                raise ConnectionError("the line dropped")
+        counts = Counter(word for record in words(queries).values() for word in sorted(record))
+        self.common = [word for word, _ in counts.most_common(10 * self.steps)]
+        return self
+
+    def build_index(self, corpus):
+        return TableIndex(
+            corpus.map(lambda cell: " ".join(sorted(set(cell.lower().split()) - set(self.common))))
+        )
+
+    def _save_state(self, folder):
+        write_json(folder / "words.json", {"common": self.common})
+
+    def _load_state(self, folder):
+        self.common = read_json(folder / "words.json")["common"]
+
+
+@dataclass
 class JaccardMatcher(Stateless, Matcher):
     name = "jaccard"
 
     cut: float = 0.4
     checkpoint: str = ""
+
+    def resume_from(self, folder):
+        self.scratch = folder
+        return self
 
     def fit(self, left, right, train, valid, seed=0):
         FITS.append((self, {"train": train, "valid": valid, "seed": seed}))

@@ -89,7 +89,12 @@ def test_the_data_folder_comes_first_and_adds_names(publisher, tmp_path, monkeyp
     monkeypatch.setenv("ERFLOW_DATA", str(tmp_path / "data"))
     assert fetch_dataset("fodors_zagats") == tmp_path / "data" / "fodors_zagats"
     assert publisher.requests == 0
-    assert dataset_names() == [*registry.BUILT_IN_DATASETS, *registry.PUBLIC_DATASETS, "mine"]
+    assert dataset_names() == [
+        *registry.BUILT_IN_DATASETS,
+        *registry.PUBLIC_DATASETS,
+        *registry.WDC_DATASETS,
+        "mine",
+    ]
     with pytest.raises(UserError, match=r"needs tableA\.csv"):
         load_dataset(fetch_dataset("mine"), "mine")
 

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -16,13 +17,14 @@ def test_a_new_result_replaces_only_what_erflow_wrote_and_nobody_changed(people,
     out = tmp_path / "out"
     dedupe(people[:100], people[100:]).save(out)
     own = {"notes.txt": b"mine", "model/notes.txt": b"mine too", "review-kept-1.csv": b"first round"}
-    for name, content in (own | {"review.csv": b"second round"}).items():
+    sheet = b"left_id,right_id,label,my notes\n"
+    for name, content in (own | {"review.csv": sheet}).items():
         (out / name).write_bytes(content)
     result = dedupe(people[:200])
 
-    assert result.save(out) == {"review.csv": out / "review-kept-2.csv"}
+    assert result.save(out, fresh=True) == {"review.csv": out / "review-kept-2.csv"}
     result.save(tmp_path / "fresh")
-    assert contents(out) == contents(tmp_path / "fresh") | own | {"review-kept-2.csv": b"second round"}
+    assert contents(out) == contents(tmp_path / "fresh") | own | {"review-kept-2.csv": sheet}
     assert result.save(out) == {}
 
 
@@ -37,6 +39,25 @@ def test_a_failure_while_writing_leaves_the_earlier_result(people, tmp_path, mon
     with pytest.raises(UserError, match="No space left"):
         dedupe(people[:50]).save(tmp_path)
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("moves", [0, 4, 15])
+def test_a_move_that_was_cut_short_is_finished_by_the_next_to_look(people, tmp_path, monkeypatch, moves):
+    out, replace, left = tmp_path / "out", Path.replace, iter(range(moves))
+    dedupe(people[:100], people[100:]).save(out)
+    result = dedupe(people[:200], previous=out)
+    result.save(tmp_path / "whole")
+
+    def dying(path, target):
+        if ".erflow-complete" in path.parts and next(left, None) is None:
+            raise KeyboardInterrupt
+        return replace(path, target)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, "replace", dying)
+        result.save(out)
+    stored_folder(out)
+    assert contents(out) == contents(tmp_path / "whole")
 
 
 def test_a_users_file_under_one_of_our_names_is_refused(people, tmp_path):
@@ -68,6 +89,10 @@ def test_a_damaged_or_newer_result_is_refused(people, tmp_path):
     (tmp_path / "stored" / "table-1.parquet").write_text("damaged")
     with pytest.raises(UserError, match=r"table-1\.parquet is missing or has been changed"):
         stored_folder(tmp_path)
+    with pytest.raises(UserError, match="again with --fresh"):
+        dedupe(people, previous=tmp_path)
+    dedupe(people).save(tmp_path, fresh=True)
+    stored_folder(tmp_path)
     (tmp_path / "stored" / "manifest.json").write_text('{"format_version": 99}')
     with pytest.raises(UserError, match="format version 99"):
         stored_folder(tmp_path)

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from er_core.errors import UserError
-from er_core.sweep.config import read_config
+from er_core.sweep.config import SweepConfig, read_config
 from er_core.sweep.plan import plan_sweep
 
 
@@ -13,7 +13,7 @@ def plan_with(own_workspace, toy_methods):
     def plan(text, **asked):
         path = own_workspace / "sweep.toml"
         path.write_text(text)
-        return plan_sweep(config=read_config(path), **asked)
+        return plan_sweep(config=read_config(path, SweepConfig), **asked)
 
     return plan
 

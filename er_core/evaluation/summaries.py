@@ -1,0 +1,27 @@
+"""Reading the rows of `results.csv` as the report's tables do: by method, with means over seeds."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+CELL = ["dataset", "stage", "method", "blocker", "trained_on"]
+
+
+def by_cell(results: pd.DataFrame) -> Iterator[tuple[pd.Series, dict[str, pd.DataFrame]]]:
+    """For each method on each data set: its first row, and its rows by metric."""
+    for _, of_dataset in results.groupby("dataset", sort=False):
+        for _, rows in of_dataset.groupby(CELL, sort=False):
+            yield rows.iloc[0], {str(metric): part for metric, part in rows.groupby("metric", sort=False)}
+
+
+def percent(rows: pd.DataFrame) -> str:
+    values = 100 * rows["value"]
+    return f"{values.mean():.1f} ± {values.std():.1f}" if values.nunique() > 1 else f"{values.mean():.1f}"
+
+
+def count(rows: pd.DataFrame) -> str:
+    return f"{rows['value'].mean():,.0f}"
+
+
+def seconds(rows: pd.DataFrame) -> str:
+    return f"{rows['value'].mean():,.2f}"
