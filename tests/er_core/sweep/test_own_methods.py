@@ -1,12 +1,17 @@
 import re
-import subprocess
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 import pytest
 
 from er_core.errors import UserError
+from er_core.matching.registry import MATCHERS
+from er_core.stages.code import code_fingerprint
+from er_core.stages.digest import digest_file
+from er_core.sweep.config import SweepConfig
 from er_core.sweep.plan import plan_sweep
+from flows.benchmark_sweep import benchmark_sweep
 
 MANUAL = Path(__file__).parents[3] / "docs" / "own-methods.md"
 
@@ -17,30 +22,18 @@ def methods(own_workspace):
     return own_workspace / "home" / "methods"
 
 
-def test_the_manuals_file_runs_in_a_sweep_and_an_edit_is_noticed(methods, shop, served, monkeypatch):
-    monkeypatch.setenv("PREFECT_API_URL", f"{served.url}/api")
-    source = re.search(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
+def test_the_manuals_file_runs_in_a_sweep_and_keys_its_stages(methods, shop, prefect_client):
+    (methods / "overlap.py").write_text(re.search(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1])
     (methods / "unused.py").write_text("raise SystemExit")
+    config = SweepConfig(label_free=False, methods={"overlap": {"shortest": 3}})
+    with patch.dict(MATCHERS.entries):
+        page = benchmark_sweep(["shop"], [], ["overlap"], config=config)
+        fingerprint = code_fingerprint([MATCHERS.entries["overlap"].module])
 
-    def f1(code):
-        (methods / "overlap.py").write_text(code)
-        options = [
-            "--datasets",
-            "shop",
-            "--blockers",
-            "none",
-            "--matchers",
-            "overlap",
-            "--out",
-            methods / "out",
-        ]
-        (methods / "sweep.toml").write_text("label_free = false")
-        subprocess.run(
-            [served.commands / "erflow", "sweep", *options, "--config", methods / "sweep.toml"], check=True
-        )
-        return pd.read_csv(methods / "out" / "results.csv").query("metric == 'f1'")["value"].mean()
-
-    assert f1(source) > f1(source.replace("len(a & b)", "0 * len(a & b)")) + 0.1
+    results = pd.read_csv(page.with_name("results.csv")).query("metric == 'f1'")
+    assert (results["value"] > 0.5).tolist() == [True] * 3
+    assert '"shortest": 3' in results["config"].iloc[0]
+    assert digest_file(methods / "overlap.py") in fingerprint.values()
 
 
 @pytest.mark.parametrize(
