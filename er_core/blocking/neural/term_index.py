@@ -1,0 +1,52 @@
+"""Learned sparse vectors in the shared sparse search."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from er_core.blocking.sparse_search import Effort, Shard, build_shard, search_shard
+from er_core.storage import read_arrays, read_json, write_arrays, write_json
+from er_core.text.terms import Sparse
+
+
+class TermWeights(NamedTuple):
+    """One record's entries of the vocabulary."""
+
+    terms: np.ndarray
+    weights: np.ndarray
+
+
+@dataclass
+class TermIndex:
+    shard: Shard
+
+    @classmethod
+    def build(cls, records: list[TermWeights], vocabulary: int) -> Self:
+        return cls(build_shard(as_sparse(records), vocabulary))
+
+    def encoded(self, row: int) -> TermWeights:
+        record = self.shard.records.between(row, row + 1)
+        return TermWeights(record.index, record.value)
+
+    def search(self, queries: list[TermWeights], k: int, effort: Effort) -> tuple[np.ndarray, np.ndarray]:
+        frequency = np.diff(self.shard.postings.start).astype(np.int32)
+        return search_shard(self.shard, as_sparse(queries), frequency, k, np.full(len(queries), -1), effort)
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / "terms.json", {"vocabulary": len(self.shard.highest)})
+        write_arrays(folder, self.shard.records._asdict())
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        vocabulary = read_json(folder / "terms.json")["vocabulary"]
+        return cls(build_shard(Sparse(**read_arrays(folder)), vocabulary))
+
+
+def as_sparse(records: list[TermWeights]) -> Sparse:
+    return Sparse(
+        np.cumsum([0, *(len(record.terms) for record in records)]),
+        np.concatenate([np.zeros(0, np.int32), *(record.terms for record in records)]),
+        np.concatenate([np.zeros(0, np.float32), *(record.weights for record in records)]),
+    )
