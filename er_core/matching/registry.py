@@ -8,5 +8,10 @@ MATCHERS: Registry[Matcher] = Registry(
     {
         "contrast": Entry("er_core.matching.contrast", "ContrastMatcher"),
         "cordel": Entry("er_core.matching.cordel", "CordelMatcher"),
+        "magellan": Entry("er_core.matching.magellan", "MagellanMatcher"),
+        "deepmatcher-sif": Entry("er_core.matching.deepmatcher", "SifMatcher"),
+        "deepmatcher-rnn": Entry("er_core.matching.deepmatcher", "RnnMatcher"),
+        "deepmatcher-attention": Entry("er_core.matching.deepmatcher", "AttentionMatcher"),
+        "deepmatcher-hybrid": Entry("er_core.matching.deepmatcher", "HybridMatcher"),
     },
 )

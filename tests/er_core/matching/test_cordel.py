@@ -108,7 +108,7 @@ def test_a_score_does_not_depend_on_the_other_pairs(matcher, monkeypatch):
     together = scores(matcher)
     assert matcher.score(LEFT, RIGHT, TEST[7:8]).tolist() == together[7:8]
     assert matcher.score(LEFT, RIGHT, TEST[:0]).shape == (0,)
-    monkeypatch.setattr("er_core.matching.cordel.CHUNK_CELLS", 26)
+    monkeypatch.setattr("er_core.matching.aligned.CHUNK_CELLS", 26)
     assert scores(matcher) == together
 
 
