@@ -21,7 +21,8 @@ def kernel(function: F) -> F:
 
 def lean_kernel(function: F) -> F:
     """A kernel that allocates nothing, so that numba need not count references to the arrays it reads."""
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+    options: dict[str, Any] = {"_nrt": False}
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
 
 
 def inline(function: F) -> F:

@@ -46,7 +46,7 @@ def link_by_evidence(
 
 
 def pairs_within(group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """All pairs within each small group; in a large one, each record with the next few. The lower comes first."""
+    """All pairs of a small group; in a large one, each record with the next few. The lower is first."""
     order = np.argsort(group, kind="stable")
     ordered, starts, left, right = group[order], np.arange(len(group)), [], []
     for step in range(1, _REACH + 1):

@@ -14,10 +14,11 @@ if TYPE_CHECKING:
     from er_core.engine.job import Job
     from er_core.engine.learning import learn
     from er_core.engine.model import Model, Scores, score
+    from er_core.engine.questions import most_instructive, pairs_weighed
 
 __all__ = [
     "Candidates", "Contradiction", "Decision", "Job", "Model", "Scores",
-    "decide", "explain", "learn", "retrieve", "score", "word_marks",
+    "decide", "explain", "learn", "most_instructive", "pairs_weighed", "retrieve", "score", "word_marks",
 ]  # fmt: skip
 
 # Loaded on first use, so that the command line can name a relation without importing numba.
@@ -28,6 +29,7 @@ _HOMES = {
     "job": ("Job",),
     "learning": ("learn",),
     "model": ("Model", "Scores", "score"),
+    "questions": ("most_instructive", "pairs_weighed"),
 }
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from er_core.engine.job import Job
 from er_core.storage import read_arrays, write_arrays
 
-_NEIGHBOURS = 10
+NEIGHBOURS = 10
 _FEWEST_NEIGHBOURS = 2
 
 
@@ -35,7 +35,7 @@ def retrieve(job: Job) -> Candidates:
     sides = np.split(np.arange(records.rows), [records.split])[: 1 + job.link]
     keys, cosines = [], []
     for rows in sides:
-        k = max(_FEWEST_NEIGHBOURS, _NEIGHBOURS * min(job.sizes) // len(rows))
+        k = max(_FEWEST_NEIGHBOURS, NEIGHBOURS * min(job.sizes) // len(rows))
         found, cosine = records.neighbours(rows, k)
         a, b = np.broadcast_to(rows[:, None], found.shape)[found >= 0], found[found >= 0]
         keys.append(np.minimum(a, b) * records.rows + np.maximum(a, b))

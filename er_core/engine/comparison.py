@@ -1,4 +1,4 @@
-"""A pair's features boiled down to what the mixture model reads: a level for each column, and its conflict."""
+"""A pair's features as the mixture model reads them: a level for each column, and its conflict."""
 
 from typing import NamedTuple, Self
 
@@ -25,6 +25,8 @@ class Comparison(NamedTuple):
     """How rare the codes are where each record has its own in the same column."""
     shared_code: np.ndarray
     """How rare the rarest code is that both records hold."""
+    two_people: np.ndarray
+    """Whether a name and a fixed date both differ outright, which one slip or one move does not explain."""
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
@@ -32,7 +34,7 @@ class Comparison(NamedTuple):
 
 
 def compare(records: Records, roles: ColumnRoles, left: np.ndarray, features: np.ndarray) -> Comparison:
-    nats = float(np.log(records.rows + 1))
+    nats = float(np.log(records.whole.rows + 1))
     return Comparison(*_compare(features, records.value_surprise[left], nats, roles, records.profile.is_date))
 
 
@@ -43,9 +45,9 @@ def _compare(
     pairs, columns = equal_surprise.shape
     levels, surprise = np.empty((pairs, columns), np.uint8), np.zeros((pairs, columns), np.float32)
     conflict, rival_codes = np.empty(pairs, np.float32), np.zeros(pairs, np.float32)
-    shared_code = np.zeros(pairs, np.float32)
+    shared_code, two_people = np.zeros(pairs, np.float32), np.zeros(pairs, np.bool_)
     for pair in range(pairs):
-        against = 0.0
+        against, other_name, other_date = 0.0, False, False
         for column in range(columns):
             cell = features[pair, column]
             level = _level(cell, is_date[column])
@@ -58,6 +60,8 @@ def _compare(
             codes = (
                 min(cell[F.OWN_CODE_LEFT.value], cell[F.OWN_CODE_RIGHT.value]) * roles.code_conflict[column]
             )
+            other_name |= words > 0 and roles.is_label[column] > 0
+            other_date |= level <= FAINT and roles.is_fixed_date[column] > 0
             against += roles.share[column] * max(words, codes)
             rival_codes[pair] = max(rival_codes[pair], codes)
             shared_code[pair] = max(
@@ -65,7 +69,8 @@ def _compare(
             )
         agreed = features[pair, columns, F.SHARED_MASS.value] + features[pair, columns, F.TYPO_MASS.value]
         conflict[pair] = against / (against + agreed + 1e-6)
-    return levels, surprise, conflict, rival_codes, shared_code
+        two_people[pair] = other_name and other_date
+    return levels, surprise, conflict, rival_codes, shared_code, two_people
 
 
 @inline

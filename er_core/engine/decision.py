@@ -116,17 +116,16 @@ def _labelled(labels: pd.DataFrame | None, place: np.ndarray) -> _Edges:
     return _Edges(a[a != b], b[a != b], np.where(confirmed, TOGETHER, APART)[a != b])
 
 
+def agreement_form(values: pd.Series) -> pd.Series:
+    """Stricter than the words that are compared, since A+ is not A-."""
+    return values.str.normalize("NFKC").str.casefold().str.replace(r"\s+", "", regex=True)
+
+
 def _tags(job: Job, model: Model, must_agree: Sequence[int]) -> np.ndarray:
     """By position, numbers on which an entity's records may not differ; 0 is no objection."""
     tags = []
     for column in must_agree:
-        # Stricter than the words that are compared, since A+ is not A-.
-        values = (
-            job.values.iloc[:, column]
-            .str.normalize("NFKC")
-            .str.casefold()
-            .str.replace(r"\s+", "", regex=True)
-        )
+        values = agreement_form(job.values.iloc[:, column])
         tags.append((values.factorize()[0] + 1) * (values != "").to_numpy())
     if job.link and model.relation_stated:
         for source, has_one in zip((1, 0), has_one_partner(model.relation), strict=True):

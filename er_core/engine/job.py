@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from er_core.compiled import map_ranges
+from er_core.engine.content import cell_keys, find_placeholders, holds_placeholder, record_keys
 from er_core.matching.features import pair_features, pairs_at_once
 from er_core.matching.records import Records, column_label, numbered_columns
 from er_core.text.dates import with_iso_dates
-from er_core.text.words import Words, split_words
+from er_core.text.words import split_words
 
 if TYPE_CHECKING:
     from er_core.engine.model import Model
@@ -34,6 +35,8 @@ class Job:
     sources: np.ndarray
     records: Records
     row_of: np.ndarray
+    placeholders: list[np.ndarray]
+    """By column, the keys of the values that count as missing."""
 
     @classmethod
     def prepare(
@@ -45,15 +48,17 @@ class Job:
         ]
         cells, values = pd.concat(parts), pd.concat([with_iso_dates(part) for part in parts])
         sources = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
+        content = cell_keys(split_words(values))
+        placeholders = find_placeholders(content)
+        unknown = holds_placeholder(content, placeholders)
+        side = (sources * link).astype(np.uint64)
         # The top bit keeps a link's two tables apart, and sorts the left one first.
-        keys = _content_keys(split_words(values)) >> np.uint64(1) | (sources * link).astype(
-            np.uint64
-        ) << np.uint64(63)
+        keys = record_keys(content * ~unknown) >> np.uint64(1) | side << np.uint64(63)
         _, examples, row_of = np.unique(keys, return_index=True, return_inverse=True)
-        distinct, split = values.take(examples), int((sources[examples] * link == 0).sum())
+        distinct, split = values.take(examples).mask(unknown[examples], ""), int((side[examples] == 0).sum())
         sides = distinct.iloc[:split], distinct.iloc[split:] if link else None
         records = Records.of(*sides, model.kinds, model.search_weights) if model else Records.of(*sides)
-        return cls(columns, link, cells, values, sources, records, row_of)
+        return cls(columns, link, cells, values, sources, records, row_of, placeholders)
 
     @property
     def column_names(self) -> list[str]:
@@ -66,7 +71,7 @@ class Job:
     @property
     def sizes(self) -> tuple[int, int]:
         """The rows on the left and on the right."""
-        split, rows = self.records.split, self.records.rows
+        split, rows = self.records.whole.split, self.records.whole.rows
         return (split, rows - split) if self.link else (rows, rows)
 
     @property
@@ -101,13 +106,3 @@ class Job:
             return use(a, b, pair_features(profile, a, b))
 
         return map_ranges(work, len(left), pairs_at_once(profile))
-
-
-def _content_keys(words: Words) -> np.ndarray:
-    """A hash of each record's words, which letter case, punctuation and the order of columns do not change."""
-    cells = words.token_cells()
-    place = (np.arange(len(cells)) - words.cell_start[cells]).astype(np.uint64)
-    running = np.cumsum(pd.util.hash_array(words.word_hash[words.word] + place))
-    by_cell = np.diff(np.append(np.uint64(0), running)[words.cell_start]).reshape(-1, words.columns)
-    # A column is told from the others by all that it holds, not by its place.
-    return (by_cell * (pd.util.hash_array(by_cell.sum(axis=0)) | np.uint64(1))).sum(axis=1)

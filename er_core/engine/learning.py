@@ -13,6 +13,9 @@ from er_core.engine.relation import SEVERAL, Relation, has_one_partner, relation
 from er_core.engine.self_training import LinkSample
 
 _MIXTURE_PAIRS = 50_000
+_FREEDOM = 0.3, 3.0
+"""How far labels may move the mixture's weight, and the intercept, as a feature's weight moves by 1."""
+_MIXTURE_KEPT = 0.8
 _NO_COMPETITION = 1.5
 """From this mean number of partners on both sides, a record's other candidates say nothing against a pair."""
 
@@ -67,9 +70,9 @@ def _learn_competition(model: Model, sample: LinkSample) -> None:
 
 def _correct_by_labels(job: Job, known: Labels, mixture: Mixture) -> Regression:
     """Labels move the mixture's odds rather than replace them, so a handful can do little harm."""
-    design = Design(job, known.left, known.right, mixture, (0.1, 1.0))
+    design = Design(job, known.left, known.right, mixture, _FREEDOM)
     anchor = np.zeros(design.inputs.shape[1])
-    anchor[-2] = 1 / design.scales[0]
+    anchor[-2] = _MIXTURE_KEPT / design.scales[0]
     return design.regression(
         fit_coefficients(design.inputs, known.label, np.ones(len(known.label)), 1.0, anchor, anchor)
     )

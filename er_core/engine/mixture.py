@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from er_core.engine.column_roles import ColumnRoles
-from er_core.engine.comparison import EQUAL, MISSING, Comparison, compare
+from er_core.engine.comparison import DIFFERENT, EQUAL, MISSING, Comparison, compare
 from er_core.engine.job import Job
 from er_core.engine.relatives import EVEN_MIX, duplicate_odds, duplicate_share, fit_mix, profile_likelihoods
 
@@ -19,6 +19,8 @@ _USUAL_LEVELS = np.array([6, 2, 2, 2, 2, 2, 7, 65, 2, 1, 1, 2, 3, 2, 1]) / 100
 _PULL = 10
 _UNSEEN_RANDOM_PAIRS = 0.3
 _RANDOM_PAIRS = 40_000
+_FEWEST_RANDOM_PAIRS = 400
+"""In a tiny table, many random pairs are matches. Imagined strangers make up this number."""
 _FIRST_MATCHES_PER_RECORD = 0.1
 _ROUNDS = 12
 _KIN_WEIGHT = 0.5
@@ -37,7 +39,7 @@ class Mixture:
     """One number; as a rate, it carries over to tables of another size."""
     mix: np.ndarray
     kin_weights: np.ndarray
-    """Like `level_weights`, but against this table's relatives: a household shares its address, not its names."""
+    """Like `level_weights`, but against relatives: a household shares its address, not its names."""
     kin_shift: np.ndarray
 
     @classmethod
@@ -77,7 +79,7 @@ class Mixture:
         return ColumnRoles(*self.column_roles)
 
     def prior(self, job: Job) -> float:
-        matches = float(self.matches_per_record) * job.records.rows
+        matches = float(self.matches_per_record) * job.records.whole.rows
         return float(np.log(matches / max(job.possible_pairs - matches, job.possible_pairs / 2)))
 
     def column_odds(self, pairs: Comparison) -> np.ndarray:
@@ -146,6 +148,9 @@ def _chance_of_levels(random: Comparison, candidates: Comparison) -> np.ndarray:
         _count_levels(candidates.level, np.exp(-candidates.surprise)) + 1
     )
     weighted = _count_levels(random.level, np.exp(random.surprise)) + _UNSEEN_RANDOM_PAIRS * typical
-    chance = weighted / (_count_levels(random.level, once).sum(axis=1, keepdims=True) + 1)
+    drawn = _count_levels(random.level, once).sum(axis=1, keepdims=True)
+    imagined = np.maximum(_FEWEST_RANDOM_PAIRS - drawn, 1)
+    weighted[:, [DIFFERENT]] += imagined
+    chance = weighted / (drawn + imagined)
     chance[:, EQUAL] = 1  # there, the surprise is all of it
     return chance

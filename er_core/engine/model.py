@@ -11,9 +11,8 @@ from er_core.engine.comparison import compare
 from er_core.engine.job import Columns, Job
 from er_core.engine.mixture import Mixture, sigmoid
 from er_core.engine.partners import PartnerPrior
-from er_core.engine.regression import Regression, tempered
+from er_core.engine.regression import Regression, pair_inputs, tempered
 from er_core.engine.relation import Relation
-from er_core.matching.linear import linear_inputs
 from er_core.storage import read_arrays, read_json, write_arrays, write_json
 
 _PREVALENCE_ROUNDS = 6
@@ -34,7 +33,7 @@ class Model:
     """Matches as a share of the smaller table, as a starting point for other tables."""
 
     def contributions(self, job: Job, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        """Log odds for pairs of rows from each column, the whole record and the baseline, before competition."""
+        """Log odds from each column, the whole record and the baseline, before competition."""
         return np.concatenate(
             job.map_features(left, right, lambda a, b, f: self._contributions(job, a, b, f))
         )
@@ -43,6 +42,11 @@ class Model:
         return np.concatenate(
             job.map_features(left, right, lambda a, b, f: self._contributions(job, a, b, f).sum(axis=1))
         )
+
+    def partner_prior(self, job: Job) -> PartnerPrior | None:
+        if self.mean_partners is None or not job.link:
+            return None
+        return PartnerPrior(job.sizes, self.mean_partners, self.partnered_share * min(job.sizes))
 
     def _contributions(
         self, job: Job, left: np.ndarray, right: np.ndarray, features: np.ndarray
@@ -56,7 +60,7 @@ class Model:
             (tempered(odds) if self.regression else odds) - parts[:, :-2].sum(axis=1) - parts[:, -1]
         )
         if self.regression:
-            inputs = linear_inputs(features, records.cosines(left, right)) - self.regression.centre
+            inputs = pair_inputs(job, left, right, features) - self.regression.centre
             parts *= self.regression.mixture_weight
             parts[:, :-1] += np.einsum("psi,si->ps", inputs, self.regression.coefficients.astype(np.float32))
             parts[:, -1] += self.regression.intercept
@@ -104,9 +108,8 @@ class Scores:
 def score(job: Job, candidates: Candidates, model: Model) -> Scores:
     left, right = candidates.left, candidates.right
     odds = model.odds(job, left, right)
-    if model.mean_partners is None or not job.link:
+    if (prior := model.partner_prior(job)) is None:
         return Scores(left, right, sigmoid(odds))
-    prior = PartnerPrior(job.sizes, model.mean_partners, model.partnered_share * min(job.sizes))
     for _ in range(_PREVALENCE_ROUNDS):
         probability = prior.probabilities(left, right, odds)
         prior.matches = probability.sum()

@@ -19,7 +19,7 @@ class PartnerPrior:
     matches: float
 
     def _side(self, side: int) -> tuple[float, float]:
-        """A Poisson count, if there is a partner at all: the weight of each further one, and a log-odds shift.
+        """A Poisson count, if there is any partner: the weight of each further one, and a log-odds shift.
 
         The shift undoes the base rate in a classifier's odds. With one partner at most, it is minus the
         log of the share of records that have none, so it lowers the bar where nearly all have one.

@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 from er_core.engine.comparison import compare
 from er_core.engine.job import Job
 from er_core.engine.mixture import Mixture, sigmoid
+from er_core.matching.features import LEFT_SIDE, RIGHT_SIDE
 from er_core.matching.linear import INPUTS, linear_inputs
 
 _STEPS = 40
@@ -28,6 +29,14 @@ def tempered(odds: np.ndarray) -> np.ndarray:
     return np.clip(odds, -15, 10)
 
 
+def pair_inputs(job: Job, left: np.ndarray, right: np.ndarray, features: np.ndarray) -> np.ndarray:
+    inputs = linear_inputs(features, job.records.slot_cosines(left, right))
+    if not job.link:  # within one table, which record is on the left means nothing
+        a, b = inputs[..., LEFT_SIDE], inputs[..., RIGHT_SIDE]
+        a[:], b[:] = np.minimum(a, b), np.maximum(a, b)
+    return inputs
+
+
 class Design:
     """Some pairs' inputs: their centred features, the mixture's log odds, and a constant.
 
@@ -41,7 +50,7 @@ class Design:
 
         def inputs_of(a: np.ndarray, b: np.ndarray, features: np.ndarray) -> np.ndarray:
             odds = tempered(mixture.odds(job, compare(records, mixture.roles, a, features)))
-            flat = linear_inputs(features, records.cosines(a, b)).reshape(len(a), -1)
+            flat = pair_inputs(job, a, b, features).reshape(len(a), -1)
             return np.column_stack([flat, odds.astype(np.float32), np.ones(len(a), np.float32)])
 
         self.scales = np.array(scales)

@@ -23,6 +23,7 @@ _DUPLICATES = 2
 _RARE_CODE = 0.5
 _KEY_CODE, _RELATIVES_SHARE_KEY = 0.75, 0.1
 """Relatives seldom share a code that is this rare, unless another code tells them apart."""
+_TWO_PEOPLE = 0.05
 _LEAST_DUPLICATE_SHARE = 0.04
 """Keeps a pair with no conflict at all a match, however many relatives surround it."""
 _ROUNDS = 15
@@ -38,6 +39,7 @@ def profile_likelihoods(comparison: Comparison) -> np.ndarray:
     likelihoods = np.exp(np.column_stack(by_conflict))
     likelihoods *= np.where(has_codes, _PROFILES[:, -1], 1 - _PROFILES[:, -1])
     likelihoods[(comparison.shared_code > _KEY_CODE) & ~has_codes[:, 0], _DUPLICATES:] *= _RELATIVES_SHARE_KEY
+    likelihoods[comparison.two_people, :_DUPLICATES] *= _TWO_PEOPLE
     return likelihoods
 
 

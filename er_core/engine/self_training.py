@@ -27,16 +27,16 @@ _DECOY_SHARE = 0.05
 _ROUNDS = 8
 _NEGLIGIBLE = 1e-4
 _TRUSTED, _DOUBT = 0.8, 0.3
-"""A mixture that accepts this share of the clear winners is trusted: what it rejects fades below this share."""
+"""A mixture that accepts this share of clear winners is trusted: what it rejects fades below that share."""
 _FEWEST_PARTNERS = 1.03
 """A mixture that is not trusted overlooks the few duplicates that real tables hold."""
 _MANY_LINKS, _WELL_CONFIRMED = 0.3, 0.25
-"""Links are believed if they cover this share of the smaller table, or the mixture confirms this share of them,
-or partly each. Otherwise they are only the best of strangers."""
+"""Links are believed if they cover this share of the smaller table, or the mixture confirms that share of
+them, or partly each. Otherwise they are only the best of strangers."""
 
 
 class LinkSample:
-    """All candidates of some left rows (the inner pairs), with the strongest rivals that those have elsewhere."""
+    """All candidates of some left rows (the inner pairs), with their strongest rivals elsewhere."""
 
     def __init__(self, job: Job, candidates: Candidates, known: Labels, mixture: Mixture) -> None:
         left, right, cosine = candidates.left, candidates.right, candidates.cosine

@@ -92,21 +92,21 @@ class ContrastMatcher(Matcher):
         )
 
     def explain(self, left: pd.DataFrame, right: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
-        """Log odds from each column, the whole record, the competition and the baseline; a row sums to its score's."""
+        """The score's log odds, shared among the columns, the whole record, competition and baseline."""
         records, a, b = self._prepare(left, right, pairs)
         rivals, odds = self._first_stage(records, a, b, self.competition)
         bags, trees = word_bags(records, self.screen.word_hash), self.trees[self._form]
         parts = np.insert(
             self.screen.contributions(records, bags, a, b, self._features(records, a, b)), -1, 0, axis=1
         )
-        slots = len(self.columns) + 1
+        slots, width = len(self.columns) + 1, FEATURES + 1
         for chunk, inputs in self._open_pairs(records, a, b, odds, rivals):
             effects = trees.contributions(inputs)
             # The first stage's share goes back to the columns that it came from.
             shares = trees.first_input_weight * parts[chunk]
-            shares[:, :slots] += effects[:, 2 : 2 + slots * FEATURES].reshape(-1, slots, FEATURES).sum(axis=2)
-            shares[:, slots - 1] += effects[:, 0] - trees.first_input_weight * odds[chunk] + effects[:, 1]
-            shares[:, slots] += effects[:, 2 + slots * FEATURES : -1].sum(axis=1)
+            shares[:, :slots] += effects[:, 1 : 1 + slots * width].reshape(-1, slots, width).sum(axis=2)
+            shares[:, slots - 1] += effects[:, 0] - trees.first_input_weight * odds[chunk]
+            shares[:, slots] += effects[:, 1 + slots * width : -1].sum(axis=1)
             shares[:, -1] += effects[:, -1]
             parts[chunk] = shares
         names = [*map(column_label, self.columns), "(whole record)", "(competition)", "(baseline)"]
@@ -174,7 +174,8 @@ class ContrastMatcher(Matcher):
     def _inputs(
         self, records: Records, a: np.ndarray, b: np.ndarray, odds: np.ndarray, rivals: Rivals | None
     ) -> np.ndarray:
-        own = [odds, records.cosines(a, b), self._features(records, a, b).reshape(len(a), -1)]
+        by_slot = np.dstack([self._features(records, a, b), records.slot_cosines(a, b)])
+        own = [odds, by_slot.reshape(len(a), -1)]
         return np.column_stack([*own, rivals.features(a, b, odds).astype(np.float32)] if rivals else own)
 
     def _open_pairs(

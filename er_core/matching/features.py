@@ -1,7 +1,7 @@
 """The evidence on a pair of records, for each column and for the records as wholes."""
 
 from enum import IntEnum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -71,7 +71,8 @@ class F(IntEnum):
 
 
 FEATURES = len(F)
-FAMILIES = {
+LEFT_SIDE, RIGHT_SIDE = np.s_[0 : F.SHARED_MASS : 2], np.s_[1 : F.SHARED_MASS : 2]
+FAMILIES: dict[str, Any] = {
     "columns": np.s_[:, :-1],
     "whole_record": np.s_[:, -1],
     "codes": np.s_[

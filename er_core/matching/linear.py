@@ -9,16 +9,17 @@ _SUMS = ("MASS", "ONLY", "WORDS", "NUMBERS", "MEASURES")
 _UNBOUNDED = np.array([any(part in feature.name for part in _SUMS) for feature in F])
 _CONFLICTS = np.array([F.ONLY_LEFT, F.RAREST_LEFT, F.NUMBERS_LEFT, F.CODES_LEFT])
 """A difference weighs more where both records have one, so each of these also gives its lesser side."""
-INPUTS = FEATURES + len(_CONFLICTS) + 2
+INPUTS = FEATURES + len(_CONFLICTS) + 3
 COSINE = np.s_[-1, -1]
-"""Where the cosine stands: the whole record has no use for the flag in that place."""
-COSINE_SCALE = 5.0
+"""Where the whole records' cosine stands."""
+COSINE_SCALE, _CELL_COSINE_SCALE = 5.0, 3.0
 
 
 def linear_inputs(features: np.ndarray, cosines: np.ndarray) -> np.ndarray:
     """Shape (pairs, columns + 1, INPUTS)."""
     inputs = _bounded(features, _UNBOUNDED, _CONFLICTS)
-    inputs[:, *COSINE] = COSINE_SCALE * cosines
+    inputs[..., -1] = _CELL_COSINE_SCALE * cosines
+    inputs[:, *COSINE] = COSINE_SCALE * cosines[:, -1]
     return inputs
 
 
@@ -37,5 +38,5 @@ def _bounded(features: np.ndarray, unbounded: np.ndarray, conflicts: np.ndarray)
             out[F.GAP.value] = 0 if np.isnan(gap) else 2 / (1 + 5 * gap) - 1
             for number, left in enumerate(conflicts):
                 out[FEATURES + number] = min(out[left], out[left + 1])
-            out[-2], out[-1] = 0.5 * np.isnan(likeness), 0.5 * (likeness == 1)
+            out[-3], out[-2] = 0.5 * np.isnan(likeness), 0.5 * (likeness == 1)
     return inputs

@@ -45,7 +45,7 @@ class Profile(NamedTuple):
 
 
 def build_profile(words: Words, split: int, kinds: list[str] | None = None) -> tuple[Profile, list[str]]:
-    """The profile and the kind of each column, inferred unless given. The right table starts at row `split`."""
+    """The profile and each column's kind, inferred unless given. The right table starts at row `split`."""
     kind, amount, word_unit, letters, trigrams = _describe_words(words)
     frequency, repeated, unit, cell_trigrams, cell_hash, cell_amount = _describe_cells(
         words, kind, amount, word_unit
@@ -66,8 +66,8 @@ def build_profile(words: Words, split: int, kinds: list[str] | None = None) -> t
             is_known[side] = np.bincount(tokens, minlength=len(frequency)) > 0
     is_date = np.array([column_kind == DATE for column_kind in kinds])
     profile = Profile(
-        words, rarity, is_known, kind, amount, letters, trigrams, repeated, unit, cell_trigrams, cell_hash, cell_amount,
-        is_date,
+        words, rarity, is_known, kind, amount, letters, trigrams, repeated, unit, cell_trigrams, cell_hash,
+        cell_amount, is_date,
     )  # fmt: skip
     return profile, kinds
 

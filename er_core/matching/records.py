@@ -15,11 +15,16 @@ from er_core.data.order import in_content_order
 from er_core.errors import UserError
 from er_core.matching.profile import Profile, build_profile
 from er_core.text.dates import with_iso_dates
-from er_core.text.terms import Sparse, trigram_terms
+from er_core.text.terms import Sparse, Terms, trigram_terms
 from er_core.text.words import split_words
 
 ColumnPair = tuple[str | None, str | None]
 """A column's name in the left and the right table; None where that table has no such column."""
+
+_LONG_CELL_WORDS = 12
+"""A longer cell counts as this many words, so that a family's shared description does not drown its titles."""
+_UNSEEN_VALUES = 100
+"""A tiny table makes every value look common. A column of mostly unique values stands for this many more."""
 
 
 def paired_columns(
@@ -84,6 +89,11 @@ class Records:
     def rows(self) -> int:
         return self.profile.words.rows
 
+    @property
+    def whole(self) -> "Records":
+        """The records whose statistics these are judged by."""
+        return self
+
     @cached_property
     def content_hash(self) -> np.ndarray:
         """Equal for records with the same words in the same columns."""
@@ -99,19 +109,43 @@ class Records:
         surprise = np.empty(hashes.shape, np.float32)
         for column, values in enumerate(hashes.T):
             codes = pd.factorize(values)[0]
-            surprise[:, column] = np.log(max(np.count_nonzero(values), 1) / np.bincount(codes))[codes]
+            counts, filled = np.bincount(codes), max(int(np.count_nonzero(values)), 1)
+            unseen = _UNSEEN_VALUES * np.mean(counts == 1) ** 2
+            surprise[:, column] = np.log((filled + unseen) / counts)[codes]
         return surprise
 
     @cached_property
     def is_empty(self) -> np.ndarray:
-        return ~self.profile.cell_hash.reshape(self.rows, -1).any(axis=1)
+        return self.profile.cell_hash.reshape(self.rows, -1).max(axis=1) == 0
 
     @cached_property
-    def _vectors(self) -> tuple[Sparse, TermStatistics]:
-        return corpus_vectors(self.profile.words, trigram_terms(self.profile.words), self.search_weights)
+    def term_weights(self) -> np.ndarray:
+        """What a term of each column weighs in a record's vector."""
+        sizes = np.diff(self.profile.words.cell_start).reshape(self.rows, -1)
+        brevity = (np.minimum(sizes, _LONG_CELL_WORDS).sum(axis=0) + 1) / (sizes.sum(axis=0) + 1)
+        return self.search_weights * np.sqrt(brevity)
+
+    @cached_property
+    def vectors(self) -> tuple[Sparse, TermStatistics]:
+        return corpus_vectors(self.profile.words, self.terms, self.term_weights)
+
+    @cached_property
+    def cell_vectors(self) -> tuple[Sparse, TermStatistics]:
+        return corpus_vectors(self.profile.words._replace(columns=1), self.terms, np.ones(1))
+
+    @cached_property
+    def terms(self) -> Terms:
+        return trigram_terms(self.profile.words)
+
+    def slot_cosines(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """Shape (pairs, columns + 1): the cosine of each column's two cells, then of the records."""
+        (vectors, statistics), columns = self.cell_vectors, self.profile.words.columns
+        a, b = ((rows * columns + np.arange(columns)[:, None]).ravel() for rows in (left, right))
+        by_column = pair_cosines(vectors, vectors, a, b, len(statistics.idf)).reshape(columns, -1)
+        return np.column_stack([*by_column, self.cosines(left, right)])
 
     def cosines(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        vectors, statistics = self._vectors
+        vectors, statistics = self.vectors
         return pair_cosines(vectors, vectors, left, right, len(statistics.idf))
 
     def neighbours(self, rows: np.ndarray, k: int, effort: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
@@ -119,7 +153,7 @@ class Records:
 
         Row -1 with cosine 0 fills the list of a record that shares anything with fewer than k.
         """
-        vectors, statistics = self._vectors
+        vectors, statistics = self.vectors
         found, cosines = np.full((len(rows), k), -1), np.zeros((len(rows), k), np.float32)
         on_left = rows < self.split
         searches = [(on_left, self.split, self.rows), (~on_left, 0, self.split)]

@@ -50,7 +50,7 @@ class Screen:
     ) -> Self:
         from sklearn.linear_model import LogisticRegression
 
-        inputs = linear_inputs(features, records.cosines(left, right))
+        inputs = linear_inputs(features, records.slot_cosines(left, right))
         centre = inputs.mean(axis=0)
         bags, vocabulary = (
             word_bags(records, records.profile.words.word_hash),
@@ -81,7 +81,7 @@ class Screen:
     ) -> np.ndarray:
         """Log odds for each pair from each column, the whole record, and the intercept."""
         folds = folds_of(records, left, right)
-        inputs = linear_inputs(features, records.cosines(left, right))
+        inputs = linear_inputs(features, records.slot_cosines(left, right))
         parts = np.column_stack(
             [_weigh(inputs, self.centre, self.feature_weights, folds), self.intercept[folds]]
         )

@@ -7,7 +7,7 @@ from er_core.matching.profile import CODE, NUMBER, WORD, Profile
 from er_core.text.edit import edit_distance
 
 UNMATCHED, SHORTENED, TYPO, CONTAINED, MOVED, SHARED = range(6)
-"""From weakest to strongest. CONTAINED is inside a longer word or split over several; MOVED is in another column."""
+"""Weakest first. CONTAINED is inside a longer word or split over several; MOVED is in another column."""
 
 LOOSE_WORDS = 160
 """Near misses are sought among this many unmatched words of a record, which bounds the work for a pair."""
@@ -29,7 +29,7 @@ def mark_columns(profile: Profile, row: int, held_in: np.ndarray, held: bool) ->
 def link_exact(
     profile: Profile, row: int, other: int, other_holds: np.ndarray, links: np.ndarray, loose: np.ndarray
 ) -> int:
-    """Fill `links` for a record's tokens. List in `loose` (position, word, column) those not held as they are."""
+    """Fill `links` for a record's tokens. List those not held exactly in `loose`: position, word, column."""
     words = profile.words
     first, count = words.cell_start[row * words.columns], 0
     for column in range(words.columns):
@@ -102,7 +102,7 @@ def link_loose(
                     a_column == b_column or shorter >= 3
                 )
                 ends_alike = (
-                    shorter >= 4
+                    shorter >= (3 if a_column == b_column else 4)
                     and words.chars[a_start + a_length - 1] == words.chars[b_start + b_length - 1]
                 )
                 short, long = (a, b) if a_length < b_length else (b, a)

@@ -1,28 +1,39 @@
 """The pairs worth asking about, and the sheet that asks."""
 
 from collections import Counter
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+import er_core.engine as engine
 from er_core.data.grid import unique_names
 from er_core.resolve.answers import PAIR_KEY, SIDES, pair_keys
 from er_core.resolve.columns import headings
 from er_core.resolve.outcome import Outcome
 from er_core.resolve.problem import Problem
 
+if TYPE_CHECKING:
+    from er_core.engine import Job
+
 MOST_QUESTIONS = 300
 MOST_REPEATS = 2
 MOST_CONSIDERED = 20_000
 
 
-def questions(problem: Problem, outcome: Outcome) -> pd.DataFrame:
-    """Unanswered pairs, nearest the threshold first."""
+def questions(problem: Problem, outcome: Outcome, job: "Job | None" = None) -> pd.DataFrame:
+    """Unanswered pairs, the most instructive first."""
     pairs, count = outcome.pairs, len(problem.records)
     asked = np.isin(_codes(pairs, count), _codes(problem.answers, count), kind="sort")
-    doubt = np.abs(_log_odds(pairs["score"].to_numpy("float64")) - _log_odds(np.array(problem.threshold)))
-    order = np.argsort(doubt, kind="stable")
-    return varied(pairs.take(order[~asked[order]]), outcome.entity, MOST_QUESTIONS, MOST_REPEATS)
+    margin = np.abs(_log_odds(pairs["score"].to_numpy("float64")) - _log_odds(np.array(problem.threshold)))
+    order = np.argsort(margin, kind="stable")
+    order = order[~asked[order]]
+    if len(order) and job:
+        order = order[: engine.pairs_weighed(job)]
+        doubt = 0.5 / (1 + np.cosh(margin[order].clip(max=30)))
+        weighed, answered = (frame[list(SIDES)].to_numpy() for frame in (pairs.take(order), problem.answers))
+        order = order[engine.most_instructive(job, weighed, doubt, answered, MOST_QUESTIONS)]
+    return varied(pairs.take(order), outcome.entity, MOST_QUESTIONS, MOST_REPEATS)
 
 
 def varied(pairs: pd.DataFrame, entity: np.ndarray, most: int, repeats: int) -> pd.DataFrame:

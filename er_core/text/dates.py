@@ -58,6 +58,15 @@ def with_iso_dates(table: pd.DataFrame, day_first: bool = True) -> pd.DataFrame:
     return table.assign(**changed) if changed else table
 
 
+def is_day_first(values: pd.Series) -> bool:
+    """The order in which `with_iso_dates` reads this column."""
+    return _starts_with_day(filter(None, map(_parts, values.unique())), True)
+
+
+def iso_date(value: str, day_first: bool) -> str:
+    return _iso(parts, day_first) if (parts := _parts(value)) else value
+
+
 def _parts(value: str) -> tuple[str, ...] | None:
     found = _DATE.fullmatch(value.lower())
     if not found:

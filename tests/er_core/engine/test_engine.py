@@ -123,7 +123,16 @@ def test_a_shared_placeholder_makes_no_giant_cluster(people):
     only_placeholder = pd.DataFrame({"id": [f"p{n}" for n in range(2000)], "email": "nobody@example.com"})
     result = er_core.dedupe(pd.concat([spoiled, only_placeholder]))
     assert entities(result).value_counts().max() < 3 * truth.value_counts().max()
-    assert cluster_f1(result, truth) > 0.8
+    assert cluster_f1(result, truth) > 0.85
+
+
+def test_a_household_is_not_one_person(people):
+    records, _ = people
+    home = {"last_name": "Okonkwo", "address": "18 Larch Walk", "city": "Milton", "postcode": "89920"}
+    family = pd.DataFrame({"id": ["x", "y"], "first_name": ["Ivan", "Matt"]})
+    family = family.assign(date_of_birth=["1967-01-27", "1950-11-12"], **home)
+    entity = entities(er_core.dedupe(pd.concat([records, family])))
+    assert entity["x"] != entity["y"]
 
 
 def test_identical_rows_are_one_entity_and_empty_ones_are_not(people):
@@ -164,7 +173,7 @@ def test_contradictory_labels_are_refused(people):
     records, _ = people
     a, b, c = records["id"].head(3)
     labels = pd.DataFrame({"left_id": [a, b, a], "right_id": [b, c, c], "label": [1, 1, 0]})
-    with pytest.raises(UserError, match=c):
+    with pytest.raises(UserError, match="contradicts"):
         er_core.dedupe(records, labels=labels)
 
 
