@@ -7,17 +7,32 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+import er_core
 from er_core.data.dataset import Dataset, load_dataset
 from er_core.data.registry import fetch_dataset
+from er_core.resolve.result import Result
+from er_core.resolve.truth import evaluate
 
 ERFLOW = str(Path(sys.executable).with_name("erflow"))
 
 
 def dataset(name: str) -> Dataset:
     return load_dataset(fetch_dataset(name), name)
+
+
+def resolved(data: Dataset, **settings: Any) -> Result:
+    if data.right is None:
+        return er_core.dedupe(data.left, **settings)
+    return er_core.link(data.left, data.right, **settings)
+
+
+def metrics_of(result: Result, data: Dataset) -> dict[str, float]:
+    truth = data.matches if data.entities is None else data.entities.reset_index()
+    return evaluate(result.problem, result.outcome.entity, truth, data.name)
 
 
 def f1(labels: np.ndarray, accepted: np.ndarray) -> float:

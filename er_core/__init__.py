@@ -8,11 +8,13 @@ if TYPE_CHECKING:
     from er_core.data.grid import ReadOptions
     from er_core.errors import UserError
     from er_core.resolve.api import dedupe, link
+    from er_core.resolve.lookup import Lookup
 
-__all__ = ["ReadOptions", "UserError", "block", "dedupe", "link"]
+__all__ = ["Lookup", "ReadOptions", "UserError", "block", "dedupe", "link"]
 
 # Loaded on first use, so that the command line starts without pandas and numba.
 _HOMES = {
+    "Lookup": "er_core.resolve.lookup",
     "ReadOptions": "er_core.data.grid",
     "UserError": "er_core.errors",
     "block": "er_core.blocking.api",
