@@ -17,7 +17,7 @@ from er_core.blocking.neural.encoder import Encoder, Features
 from er_core.blocking.neural.examples import Batch
 from er_core.blocking.neural.losses.max_sim import max_sim_loss
 from er_core.blocking.neural.token_index import TokenIndex
-from er_core.blocking.neural.training import Objective, same_entity
+from er_core.blocking.neural.training import Objective
 from er_core.blocking.neural.triplets import anchors_and_positives
 from er_core.blocking.neural.vector_index import IndexKind, check_search_is_installed
 
@@ -85,4 +85,4 @@ class ColbertBlocker(NeuralBlocker[TokenIndex]):
 class _LateInteraction(Objective[ColbertBlocker]):
     def forward(self, batch: Batch, progress: float, rng: Generator) -> Tensor:
         anchors, positives = anchors_and_positives(self.encoder, batch, self.settings.max_drop, rng)
-        return max_sim_loss(anchors, positives, same_entity(batch.entities), self.settings.temperature)
+        return max_sim_loss(anchors, positives, batch.no_negatives(), self.settings.temperature)

@@ -18,6 +18,7 @@ from er_core.blocking.neural.serialisation import Record, as_text
 from er_core.blocking.neural.training import Objective
 
 _EMPTY = -1
+"""The origin of an empty place in the queue: no table's, and so no negative."""
 
 
 @dataclass
@@ -54,26 +55,24 @@ class _MomentumContrast(Objective[ContrieverBlocker]):
         for number, weight in enumerate(self.learning.values()):
             self.register_buffer(f"average_{number}", weight.detach().clone())
         self.queue: Tensor = nn.Buffer(torch.zeros(settings.queue_size, encoder.backbone.config.hidden_size))
-        self.queued_entities: Tensor = nn.Buffer(torch.full((settings.queue_size,), _EMPTY))
-        self.arrivals: dict[int, Tensor] = {}
+        self.queued_origins: Tensor = nn.Buffer(torch.full((settings.queue_size, 2), _EMPTY))
+        self.arrivals: dict[tuple[int, ...], Tensor] = {}
 
     def forward(self, batch: Batch, progress: float, rng: Generator) -> Tensor:
         with torch.no_grad():
             crops = self._crops(batch.partners, rng)
             keys = torch.stack(functional_call(self.encoder, self._averages(), (crops,)))
         queries = torch.stack(self.encoder(self._crops(batch.anchors, rng)))
-        self.arrivals.update(zip(batch.entities.tolist(), keys, strict=True))
-        entities = torch.from_numpy(batch.entities).to(keys.device)
-        every_entity = torch.cat([entities, self.queued_entities])
+        self.arrivals.update(zip(map(tuple, batch.origins.tolist()), keys, strict=True))
         # A small table passes through the queue many times, so it holds the anchor's own copies.
-        no_negative = (entities[:, None] == every_entity) | (every_entity == _EMPTY)
-        return info_nce_loss(queries, torch.cat([keys, self.queue]), no_negative, self.settings.temperature)
+        left_out = batch.no_negatives(torch.cat([batch.origins, self.queued_origins]))
+        return info_nce_loss(queries, torch.cat([keys, self.queue]), left_out, self.settings.temperature)
 
     def after_step(self) -> None:
         for name, average in self._averages().items():
             average.lerp_(self.learning[name].detach(), 1 - self.settings.momentum)
-        entities = self.queued_entities.new_tensor(list(self.arrivals))
-        self.queued_entities = torch.cat([entities, self.queued_entities])[: len(self.queue)]
+        origins = self.queued_origins.new_tensor(list(self.arrivals))
+        self.queued_origins = torch.cat([origins, self.queued_origins])[: len(self.queue)]
         self.queue = torch.cat([torch.stack(list(self.arrivals.values())), self.queue])[: len(self.queue)]
         self.arrivals.clear()
 

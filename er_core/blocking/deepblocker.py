@@ -11,7 +11,7 @@ from er_core.blocking.neural.dense import DenseBlocker
 from er_core.blocking.neural.encoder import Encoder
 from er_core.blocking.neural.examples import Batch
 from er_core.blocking.neural.losses.triplet import triplet_loss
-from er_core.blocking.neural.training import Objective, same_entity
+from er_core.blocking.neural.training import Objective
 from er_core.blocking.neural.triplets import anchors_and_positives
 
 
@@ -39,4 +39,4 @@ class _Triplets(Objective[DeepBlocker]):
     def forward(self, batch: Batch, progress: float, rng: Generator) -> torch.Tensor:
         views = anchors_and_positives(self.encoder, batch, self.settings.max_drop, rng)
         anchors, positives = map(torch.stack, views)
-        return triplet_loss(anchors, positives, same_entity(batch.entities), self.settings.margin)
+        return triplet_loss(anchors, positives, batch.no_negatives(), self.settings.margin)

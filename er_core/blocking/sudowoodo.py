@@ -21,7 +21,7 @@ from er_core.blocking.neural.examples import Batch
 from er_core.blocking.neural.losses.barlow_twins import barlow_twins_loss
 from er_core.blocking.neural.losses.simclr import simclr_loss
 from er_core.blocking.neural.serialisation import as_text
-from er_core.blocking.neural.training import Objective, same_entity
+from er_core.blocking.neural.training import Objective
 
 OPERATORS = (delete_span, shuffle_span, drop_column, move_column)
 _VOCABULARY = 50_000
@@ -67,7 +67,7 @@ class _TwoViews(Objective[SudowoodoBlocker]):
         originals = self.encoder(list(map(as_text, batch.anchors)))
         altered = self.encoder(list(map(as_text, copies)), self.cut_off)
         first, second = (self.projector(torch.stack(views)).float() for views in (originals, altered))
-        contrast = simclr_loss(first, second, same_entity(batch.entities), settings.temperature)
+        contrast = simclr_loss(first, second, batch.no_negatives(), settings.temperature)
         redundancy = barlow_twins_loss(first, second, settings.off_diagonal_weight)
         return (1 - settings.barlow_share) * contrast + settings.barlow_share * redundancy
 

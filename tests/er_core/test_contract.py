@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 import zipfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from pathlib import Path
 
@@ -22,6 +22,8 @@ from er_core.evaluation.pairs import PAIR, among, pair_metrics
 from er_core.matching.registry import MATCHERS
 
 K = 5
+QUICK = {"steps": 2, "batch_size": 32, "epochs": 12, "hidden_size": 32, "word_size": 16, "summary_size": 16}
+"""Given to each method that has such a setting, beside a tiny `checkpoint`."""
 each_blocker = pytest.mark.parametrize("name", BLOCKERS.names())
 each_matcher = pytest.mark.parametrize("name", MATCHERS.names())
 each_method = pytest.mark.parametrize("name", BLOCKERS.names() + MATCHERS.names())
@@ -34,17 +36,18 @@ class Task:
     train: pd.DataFrame
     valid: pd.DataFrame
     test: pd.DataFrame
+    checkpoint: Path
 
     @classmethod
     def read(cls, folder):
         """Records with equal cells are left out: only their ids could break a tie between them."""
-        data = load_dataset(folder, "generated")
+        data = load_dataset(folder / "data", "generated")
         left, right = data.left.drop_duplicates(), data.right.drop_duplicates()
         splits = {
             split: pairs[pairs["left_id"].isin(left.index) & pairs["right_id"].isin(right.index)]
             for split, pairs in data.splits.items()
         }
-        return cls(left, right, **splits)
+        return cls(left, right, **splits, checkpoint=folder / "checkpoint")
 
     def with_tables(self, change):
         return replace(self, left=change(self.left), right=change(self.right))
@@ -57,15 +60,25 @@ def matches(pairs):
     return pairs.loc[pairs["label"] == 1, PAIR]
 
 
+def registry(name):
+    return MATCHERS if name in MATCHERS.names() else BLOCKERS
+
+
+def create(name, task):
+    known = {field.name for field in fields(registry(name).lookup(name))}
+    quick = QUICK | {"checkpoint": str(task.checkpoint)}
+    return registry(name).create(name, {setting: quick[setting] for setting in known & set(quick)})
+
+
 def fit(name, task):
     if name in MATCHERS.names():
-        return MATCHERS.create(name).fit(task.left, task.right, task.train, task.valid, seed=1)
-    blocker = BLOCKERS.create(name)
+        return create(name, task).fit(task.left, task.right, task.train, task.valid, seed=1)
+    blocker = create(name, task)
     return blocker.fit(task.left, task.right, matches(task.train) if blocker.uses_labels else None, seed=1)
 
 
 def load(name, folder):
-    return (MATCHERS if name in MATCHERS.names() else BLOCKERS).load(folder)
+    return registry(name).load(folder)
 
 
 def output(method, task):
@@ -106,15 +119,16 @@ def chance(found, task):
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def folder(tmp_path_factory, tiny_checkpoint):
     folder = tmp_path_factory.mktemp("contract")
+    (folder / "checkpoint").symlink_to(tiny_checkpoint)
     generate(folder / "data", 600, kind="people", tables=2, seed=3)
     return folder
 
 
 @pytest.fixture(scope="module")
 def task(folder):
-    return Task.read(folder / "data")
+    return Task.read(folder)
 
 
 @pytest.fixture(scope="module")
@@ -245,7 +259,7 @@ def test_k_above_the_size_of_the_table(name, fitted, task):
 @pytest.mark.parametrize("k", [K, 50])
 def test_a_record_is_never_its_own_candidate(name, k, task):
     table = task.left[:30]
-    found = BLOCKERS.create(name).block(table, None, k)
+    found = create(name, task).block(table, None, k)
     assert_sound(found, replace(task, left=table, right=table))
     assert (found["left_id"] != found["right_id"]).all()
     assert found["rank"].max() == min(k, len(table) - 1)
@@ -266,7 +280,7 @@ def test_a_score_does_not_depend_on_the_other_pairs(name, fitted, task):
 
 
 def write_outputs(folder):
-    task = Task.read(folder / "data")
+    task = Task.read(folder)
     for name in BLOCKERS.names() + MATCHERS.names():
         output(fit(name, task), task).to_parquet(folder / f"{name}-fitted.parquet")
         output(load(name, folder / name), task).to_parquet(folder / f"{name}-loaded.parquet")

@@ -67,7 +67,7 @@ class NeuralBlocker(Blocker[NeuralIndex[StoreT]]):
     """The most tokens that training's anchors may hold in all, which bounds its time on any table."""
     batch_size: int = 32
     learning_rate: float = 1e-4
-    trained_layers: int | None = 3
+    trained_layers: int | None = 1
     """How many of the top layers learn. None trains everything, the embeddings included."""
     dropout: bool = False
     max_tokens: int = 128
@@ -206,6 +206,7 @@ class NeuralBlocker(Blocker[NeuralIndex[StoreT]]):
     def _run_digest(self, examples: Examples, seed: int) -> str:
         run = hashlib.sha256(json.dumps([self.name, self.settings(), seed]).encode())
         run.update(_hashes(examples.texts.tolist()).tobytes() + examples.entities.tobytes())
+        run.update(examples.tables.tobytes())
         return run.hexdigest()
 
     def _use(self, encoder: Encoder[Any], steps: int) -> None:

@@ -1,15 +1,11 @@
 """A sentence-transformers model that reads serialised records, in batches of like length."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
-
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # these two are read on import
-os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
 
 import numpy as np
 import torch
@@ -39,6 +35,8 @@ class Encoder(nn.Module, ABC, Generic[V]):
 
     def __init__(self, model: Any, max_tokens: int) -> None:
         super().__init__()
+        if len(model.tokenizer) <= len(model.tokenizer.all_special_ids) + len(MARKERS):
+            raise ValueError("no vocabulary")  # transformers makes up an empty one for a missing file
         self.model = model.to(best_device()).float()
         self.max_tokens = min(max_tokens, model[0].max_seq_length)
         self.eval()

@@ -6,12 +6,15 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+import torch
 from numpy.random import Generator
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+from torch import Tensor
 
 from er_core.blocking.neural.serialisation import Record, as_record, serialise
 from er_core.errors import UserError
+from er_core.neural.device import best_device
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,17 @@ class Batch:
     anchors: list[Record]
     partners: list[Record]
     """For each anchor a record of its entity, which without labels is the anchor itself."""
-    entities: np.ndarray
+    origins: Tensor
+    """Each anchor's entity and table, as two numbers."""
+
+    def no_negatives(self, others: Tensor | None = None) -> Tensor:
+        """For each anchor, the batch's records (or those of other origins) that it must not be pushed from.
+
+        They are its own entity's, and all of the other table's: the nearest of those is most likely its
+        unknown match, and a loss pushes the nearest hardest.
+        """
+        ours, theirs = self.origins[:, None], self.origins if others is None else others
+        return (ours[..., 0] == theirs[:, 0]) | (ours[..., 1] != theirs[:, 1])
 
 
 @dataclass(frozen=True)
@@ -28,6 +41,8 @@ class Examples:
 
     texts: np.ndarray
     entities: np.ndarray
+    tables: np.ndarray
+    """0 or 1. A text that both tables hold belongs to the first."""
 
     @classmethod
     def gather(
@@ -48,7 +63,9 @@ class Examples:
         entities = connected_components(graph, directed=False)[1]
         order = np.argsort(entities, kind="stable")
         order = order[texts[order] != ""]
-        return cls(texts[order], entities[order])
+        return cls(
+            texts[order], entities[order], np.isin(order, text_of_row[: len(queries)], invert=True) * 1
+        )
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -65,7 +82,7 @@ class Examples:
         return Batch(
             [as_record(text) for text in self.texts[rows]],
             [as_record(text) for text in self.texts[partners]],
-            entities,
+            torch.from_numpy(np.column_stack([entities, self.tables[rows]])).to(best_device()),
         )
 
 
@@ -78,10 +95,11 @@ def plan_batches(
 ) -> list[np.ndarray]:
     """The rows of each step's batch: epoch after epoch over as many records as the steps have room for."""
     rows = examples.sample(steps * batch_size, rng)
-    groups = grouping(examples.texts[rows], rng)
+    groups, tables = grouping(examples.texts[rows], rng), examples.tables[rows]
     batches: list[np.ndarray] = []
     while len(batches) < steps:
-        order = np.lexsort((rng.random(len(rows)), rng.permutation(groups.max() + 1)[groups]))
+        # By table first, since only records of one table are each other's negatives.
+        order = np.lexsort((rng.random(len(rows)), rng.permutation(groups.max() + 1)[groups], tables))
         epoch = np.array_split(rows[order], -(-len(rows) // batch_size))
         batches += [epoch[at] for at in rng.permutation(len(epoch))]
     return batches[:steps]

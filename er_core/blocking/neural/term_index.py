@@ -2,20 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
+from er_core.blocking.neural.term_encoder import TermWeights
 from er_core.blocking.sparse_search import Effort, Shard, build_shard, search_shard
+from er_core.blocking.tfidf import search_effort
 from er_core.storage import read_arrays, read_json, write_arrays, write_json
 from er_core.text.terms import Sparse
-
-
-class TermWeights(NamedTuple):
-    """One record's entries of the vocabulary."""
-
-    terms: np.ndarray
-    weights: np.ndarray
 
 
 @dataclass
@@ -30,9 +25,13 @@ class TermIndex:
         record = self.shard.records.between(row, row + 1)
         return TermWeights(record.index, record.value)
 
-    def search(self, queries: list[TermWeights], k: int, effort: Effort) -> tuple[np.ndarray, np.ndarray]:
+    def search(
+        self, queries: list[TermWeights], k: int, effort: float | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Exact where `effort` is None."""
+        budget = search_effort(self.shard.records.rows, k, effort) if effort else Effort()
         frequency = np.diff(self.shard.postings.start).astype(np.int32)
-        return search_shard(self.shard, as_sparse(queries), frequency, k, np.full(len(queries), -1), effort)
+        return search_shard(self.shard, as_sparse(queries), frequency, k, np.full(len(queries), -1), budget)
 
     def save(self, folder: Path) -> None:
         write_json(folder / "terms.json", {"vocabulary": len(self.shard.highest)})

@@ -52,10 +52,6 @@ class Objective(nn.Module, ABC, Generic[S]):
         return weights | dict(self.named_buffers(recurse=False))
 
 
-def same_entity(entities: np.ndarray) -> Tensor:
-    return torch.from_numpy(entities[:, None] == entities).to(best_device())
-
-
 @dataclass(frozen=True)
 class Training:
     name: str

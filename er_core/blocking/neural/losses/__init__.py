@@ -1,4 +1,4 @@
-"""One loss to a file. Where a loss takes `same`, entry (i, j) says that i and j show one entity."""
+"""One loss to a file. Where a loss takes `left_out`, entry (i, j) says that j is no negative for i."""
 
 from collections.abc import Callable
 from functools import wraps

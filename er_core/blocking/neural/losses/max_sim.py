@@ -11,7 +11,7 @@ from er_core.blocking.neural.losses.info_nce import diagonal_cross_entropy
 
 @in_float32
 def max_sim_loss(
-    queries: Sequence[Tensor], documents: Sequence[Tensor], same: Tensor, temperature: float
+    queries: Sequence[Tensor], documents: Sequence[Tensor], left_out: Tensor, temperature: float
 ) -> Tensor:
     """A pair scores the mean, over the query's tokens, of their best cosine in the document.
 
@@ -20,4 +20,4 @@ def max_sim_loss(
     tokens = torch.cat(list(queries))
     best = torch.stack([(tokens @ document.T).max(dim=1).values for document in documents], dim=1)
     scores = torch.stack([rows.mean(dim=0) for rows in best.split([len(query) for query in queries])])
-    return diagonal_cross_entropy(scores / temperature, same)
+    return diagonal_cross_entropy(scores / temperature, left_out)
