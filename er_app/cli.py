@@ -8,16 +8,18 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from er_app.commands import block, dedupe, evaluate, explain, generate, link, serve, sweep
+from er_app.commands import block, dedupe, evaluate, explain, generate, link, review, serve, study, sweep
 from er_app.terminal import printable
 from er_core.errors import UserError
 
 COMMANDS = {
     "link": link,
     "dedupe": dedupe,
+    "review": review,
     "evaluate": evaluate,
     "explain": explain,
     "sweep": sweep,
+    "study": study,
     "block": block,
     "generate": generate,
     "serve": serve,

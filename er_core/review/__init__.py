@@ -1,0 +1,1 @@
+"""Reviewing a saved result: asking, learning from the answers, browsing the entities, and auditing."""
