@@ -35,9 +35,9 @@ _PAPER = {
 class DeepMatcher(NeuralMatcher):
     learning_rate: float = 2e-3
     batch_size: int = 32
-    epochs: int = 30
+    epochs: int = 25
     dropout: float = 0.0
-    max_steps: int = 2000
+    max_steps: int = 1400
     decay: float = 1.0
     hidden_size: int = 128
 

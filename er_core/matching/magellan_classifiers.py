@@ -36,7 +36,7 @@ def _fit_forest(features: np.ndarray, labels: np.ndarray, seed: int) -> Arrays:
 
 
 def _tree_arrays(trees: Sequence[Any]) -> Arrays:
-    """The nodes of all trees, end to end. A leaf has a negative feature, and its share of matches as value."""
+    """All nodes, end to end. A leaf has a negative feature; its value is its share of matches."""
     roots = np.cumsum([0, *(tree.node_count for tree in trees)])[:-1]
     children = [np.column_stack([tree.children_left, tree.children_right]) for tree in trees]
     return {

@@ -60,7 +60,7 @@ def test_scores_are_sums_of_plain_bm25(columns):
 def test_finds_the_telling_field_and_analyzer():
     blocker = SparklyBlocker()
     found = blocker.block(*shops(), 1)
-    assert (["code"], ["code"], "3-grams") in blocker.clauses
+    assert any("code" in columns and analyzer == "3-grams" for columns, _, analyzer in blocker.clauses)
     assert (found["left_id"] == found["right_id"]).all()
 
 

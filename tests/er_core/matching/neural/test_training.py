@@ -85,7 +85,7 @@ def test_a_step_limit_ends_training_with_its_epoch():
 def test_like_lengths_share_a_batch_and_every_pair_is_seen():
     batches, train = [], replace(POSITIVE, inputs=replace(INPUTS, lengths=np.arange(40) % 2))
     train_network(watched(batches.append), train, train, Schedule(0.1, 4, 1, 5, False), 0)
-    rows = np.searchsorted(VALUES[:, 0], torch.hstack(batches).T)
+    rows = np.searchsorted(VALUES[:, 0], torch.hstack(batches).T.numpy())
     assert sorted(rows.ravel()) == list(range(40))
     assert (rows % 2 == rows[:, :1] % 2).all()
 
