@@ -20,8 +20,14 @@ def add_resolve_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="FILE",
-        help="pairs known to match or not, such as a filled-in review.csv; may be repeated",
+        help="pairs known to match or not, besides those of a filled-in review.csv in --out; may be repeated",
     )
+    parser.add_argument(
+        "--previous",
+        metavar="DIR",
+        help="carry on the entity ids and answers of this result (default: --out)",
+    )
+    parser.add_argument("--fresh", action="store_true", help="set aside the ids and answers already in --out")
     parser.add_argument("--model", metavar="DIR", help="apply a saved model, with no learning")
     parser.add_argument(
         "--threshold",
@@ -48,6 +54,15 @@ def add_resolve_options(parser: argparse.ArgumentParser) -> None:
         metavar="LEFT=RIGHT",
         help="a column of the first table, and the column of the others that holds the same thing",
     )
+    group.add_argument(
+        "--merge",
+        type=_column_pair,
+        action="append",
+        default=[],
+        metavar="COLUMN=RULE",
+        help="the value that merged.csv takes: common (the default), longest, newest:DATE_COLUMN or "
+        "source:NAME; the column * stands for all others",
+    )
     add_read_options(parser, PER_INPUT)
 
 
@@ -59,7 +74,7 @@ def _names(text: str) -> list[str]:
 def _column_pair(text: str) -> tuple[str, str]:
     left, _, right = (part.strip() for part in text.partition("="))
     if not left or not right:
-        raise argparse.ArgumentTypeError(f"expected LEFT=RIGHT, not {text!r}")
+        raise argparse.ArgumentTypeError(f"expected two names with = between them, not {text!r}")
     return left, right
 
 
@@ -70,21 +85,23 @@ def run_resolve(
     from er_core.resolve import api, folder
     from er_core.resolve.request import Request
 
-    same = ("sources", "labels", "model", "threshold", "must_agree", "columns", "ignore")
+    same = ("sources", "labels", "model", "threshold", "must_agree", "columns", "ignore", "previous", "fresh")
+    out = arguments.out.expanduser()
     request = Request(
         inputs,
         link,
         read_options(arguments, len(inputs)),
         relation=relation,
         align=dict(arguments.align),
+        merge=dict(arguments.merge),
+        out=out,
         **{name: getattr(arguments, name) for name in same},
     )
-    out = arguments.out.expanduser()
     folder.check_destination(out, folder.local_paths(inputs))
     with showing_progress("Starting", steps=api.STEPS + 1):
         result = api.resolve(request)
         api.progress.debug("Writing the result")
-        kept = result.save(out)
+        kept = result.save(out, request.fresh)
     lines = [str(result.summary), *(f"{'Kept':<11} your {name} as {path}" for name, path in kept.items())]
     print(printable("\n".join([*lines, f"{'Report':<11} {out / folder.REPORT}"])))
     return 0

@@ -42,6 +42,9 @@ def resolve(
     sheet: list[str] | None = None,
     table: list[str] | None = None,
     query: list[str] | None = None,
+    previous: str | None = None,
+    fresh: bool = False,
+    merge: dict[str, str] | None = None,
 ) -> Path:
     """Link or deduplicate tables, and give the path of the report.
 
@@ -64,6 +67,9 @@ def resolve(
         sheet: The sheet of a workbook.
         table: The table to read from a database.
         query: The query to run on a database.
+        previous: The result whose entity ids and answers carry over. By default, the one already in out.
+        fresh: Set aside the ids and answers already in out.
+        merge: A column or *, and its rule in merged.csv: common, longest, newest:COLUMN or source:NAME.
     """
     options = options_for_each(
         len(inputs),
@@ -87,9 +93,13 @@ def resolve(
         columns=columns or (),
         ignore=ignore or (),
         align=align or {},
+        merge=merge or {},
+        previous=previous or None,
+        out=Path(out).expanduser() if out else None,
+        fresh=fresh,
     )
-    if out:
-        check_destination(Path(out).expanduser(), local_paths(with_addresses(request).inputs))
+    if request.out:
+        check_destination(request.out, local_paths(with_addresses(request).inputs))
     store = workspace_store()
     problem = StoredProblem(mode, store, read_inputs(store, request))
     validate_inputs(problem)

@@ -57,7 +57,7 @@ def write_result(
 ) -> Path:
     """Write the result folder, and publish its summary as artifacts."""
     result = stored_result(with_addresses(request), problem, model, entities)
-    kept = [f"Kept your {name} as {path}" for name, path in result.save(out).items()]
+    kept = [f"Kept your {name} as {path}" for name, path in result.save(out, request.fresh).items()]
     lines = [f"{heading}: {text}" for heading, text in result.summary.lines()]
     publish_text("Resolve summary", [*lines, *kept, f"Report: {out / REPORT}"])
     for table in result_tables(result.outcome):

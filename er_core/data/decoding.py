@@ -13,6 +13,10 @@ _ENCODING_NAMES = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252
 _MOST_CHAOS = 0.3
 
 
+class UnknownEncoding(UserError):  # noqa: N818
+    pass
+
+
 def read_text(path: Path, encoding: str | None) -> tuple[str, str]:
     """The text, without a byte-order mark, and the name of its encoding."""
     data = path.read_bytes()
@@ -35,7 +39,7 @@ def read_text(path: Path, encoding: str | None) -> tuple[str, str]:
     matches = from_bytes(data, cp_isolation=order, threshold=math.inf, preemptive_behaviour=False)
     match = min(matches, key=lambda match: order.index(match.encoding), default=None)
     if match is None or (match.encoding == "cp1252" and match.chaos > _MOST_CHAOS) or "\0" in str(match)[:8]:
-        raise UserError(
+        raise UnknownEncoding(
             f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. "
             "Name its encoding with --encoding, for example --encoding cp1251."
         )

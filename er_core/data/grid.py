@@ -32,6 +32,8 @@ class Grid:
     unit: str
     """What a place is called: "line" or "row"."""
     notes: tuple[str, ...]
+    header: tuple[str, ...] = ()
+    """The columns' names as they were typed, which may be blank or repeated."""
 
     def where(self, places: Iterable[int]) -> str:
         """The input and some places in it, to begin a message: "shop.csv, lines 3, 8"."""
@@ -92,7 +94,7 @@ def make_grid(
     if skip_empty_rows and (empty := _empty_rows(cells)).size:
         cells = cells.drop(index=empty)
         notes = [*notes, f"{counted(empty.size, 'empty row')} skipped"]
-    grid = Grid(cells, label, unit, tuple(notes))
+    grid = Grid(cells, label, unit, tuple(notes), tuple(header[at] for at in kept))
     _check_cell_lengths(grid)
     return grid
 

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from er_core.data.decoding import UnknownEncoding
 from er_core.data.grid import Grid, ReadOptions, is_blank
 from er_core.data.sources import Source, read_grid
 from er_core.errors import UserError
@@ -17,14 +18,21 @@ LABELS = {
 }
 
 
-def read_labels(source: Source, keep: tuple[str, ...] = ()) -> pd.DataFrame:
+def read_labels(source: Source, keep: tuple[str, ...] = (), blank: int | None = None) -> pd.DataFrame:
     """The answered rows: `left_id, right_id, label, left_source, right_source, line`.
 
-    The columns named in `keep` follow as text, with "" where the input lacks them.
+    The columns named in `keep` follow as text, with "" where the input lacks them. A row with no label is
+    skipped, unless `blank` gives it one.
     """
-    grid = read_grid(source, ReadOptions())
+    try:
+        grid = read_grid(source, ReadOptions())
+    except UnknownEncoding:
+        # Excel saves in the local code page. Labels and pair keys are ASCII, and a misread id is refused.
+        grid = read_grid(source, ReadOptions(encoding="latin-1"))
     left, right = grid.require_column(*LEFT_ID), grid.require_column(*RIGHT_ID)
     labels = _labels(grid, grid.require_column("label"))
+    if blank is not None:
+        labels = labels.reindex(grid.cells.index, fill_value=blank)
     rows = labels.index
     pairs = _required(grid, rows, left_id=left, right_id=right).assign(label=labels)
     pairs = pairs.assign(**_optional(grid, rows, "left_source", "right_source"), line=rows.to_numpy("int64"))

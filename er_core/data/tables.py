@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,11 +36,25 @@ class Table:
     id_column: str | None
     original_ids: np.ndarray
     """The ids in the order of `records`: of the type that they had in a data frame, and otherwise text."""
+    header: Sequence[str]
+    """The names as typed, that of the ids at `id_place`."""
+    id_place: int | None
+    frame: pd.DataFrame | None = None
+    """The input itself, if it was a data frame."""
+
+    def as_given(self) -> pd.DataFrame:
+        """The input's own columns, as text."""
+        cells = self.records.reset_index(drop=True)
+        if self.id_place is not None:
+            cells.insert(self.id_place, "id", self.records.index)
+        return cells.set_axis(list(self.header), axis=1)
 
 
 def read_table(source: Source, options: ReadOptions = _DEFAULTS) -> Table:
     """Read a file, a data frame or a database. Anything that would lose or confuse a row is a UserError."""
+    frame = None
     if isinstance(source, pd.DataFrame):
+        frame = source.copy(deep=False)
         source = _with_ids_as_column(source, options.id_column or "id")
     grid = read_grid(source, options)
     if grid.cells.empty:
@@ -58,7 +73,11 @@ def read_table(source: Source, options: ReadOptions = _DEFAULTS) -> Table:
     original_ids = ids.to_numpy()
     if isinstance(source, pd.DataFrame) and id_column and list(source.columns).count(id_column) == 1:
         original_ids = source[id_column].to_numpy()
-    return Table(records.set_axis(ids), grid.label, ", ".join([*grid.notes, note]), id_column, original_ids)
+    how_read = ", ".join([*grid.notes, note])
+    id_place = None if id_column is None else list(grid.cells.columns).index(id_column)
+    return Table(
+        records.set_axis(ids), grid.label, how_read, id_column, original_ids, grid.header, id_place, frame
+    )
 
 
 def _with_ids_as_column(frame: pd.DataFrame, name: str) -> pd.DataFrame:

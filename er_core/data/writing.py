@@ -1,5 +1,6 @@
 """Writing CSV that is safe to open in a spreadsheet, and never seen half written."""
 
+import codecs
 import csv
 import io
 import os
@@ -16,8 +17,11 @@ from er_core.data.formulas import escape_formulas
 from er_core.errors import UserError
 
 
-def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Write the columns, not the index, as UTF-8; make the folder if need be."""
+def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str], for_excel: bool = False) -> None:
+    """Write the columns, not the index, as UTF-8; make the folder if need be.
+
+    Excel garbles text beyond ASCII unless a byte-order mark comes first, which `for_excel` then adds.
+    """
     path = Path(path).resolve()  # the rename must replace neither a link nor a device
     if path.exists() and not path.is_file():
         raise UserError(f"Cannot write {path}: it is not an ordinary file.")
@@ -28,6 +32,8 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
             with partial.open("wb") as file:
                 file.write(_header(frame))
                 _write_rows(frame, file)
+            if for_excel and not (content := partial.read_bytes()).isascii():
+                partial.write_bytes(codecs.BOM_UTF8 + content)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
@@ -46,7 +52,8 @@ def _write_rows(frame: pd.DataFrame, file: BinaryIO) -> None:
         pa.array(column if column.dtype.kind in "iuf" else escape_formulas(column_text(column)))
         for _, column in frame.items()
     ]
-    table = pa.table(columns, names=[str(at) for at in range(len(columns))])
+    # Given an empty first chunk, Arrow writes out its uninitialised buffer.
+    table = pa.table(columns, names=[str(at) for at in range(len(columns))]).combine_chunks()
     start = file.tell()
     # Arrow quotes either all text or none, and refuses the latter on meeting a cell that needs quotes.
     try:

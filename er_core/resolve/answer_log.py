@@ -52,6 +52,10 @@ class AnswerLog:
         with self._transaction(write=True) as database:
             database.execute("UPDATE entry SET retracted = 1 WHERE id = ?", (entry,))
 
+    def retract_all(self) -> None:
+        with self._transaction(write=True) as database:
+            database.execute("UPDATE entry SET retracted = 1")
+
     def answers(self, records: Records) -> pd.DataFrame:
         """`left, right, label, place` for each answered pair of these records, the lower position left."""
         return in_force(self.rows(), records)

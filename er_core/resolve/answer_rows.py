@@ -19,6 +19,7 @@ COLUMNS = {
     "made": "int64",
 }
 """`place` is the origin with a line, if it has one. `made` is in nanoseconds since 1970."""
+NAMING = [f"{side}_{field}" for side in SIDES for field in _FIELDS]
 
 
 def typed(rows: pd.DataFrame) -> pd.DataFrame:
@@ -33,6 +34,11 @@ def rows_of(answers: pd.DataFrame, records: Records, made: int) -> pd.DataFrame:
     """From `left, right, label, origin, place`."""
     sides = [records.remember(answers[side].to_numpy()).add_prefix(f"{side}_") for side in SIDES]
     return typed(pd.concat([*sides, answers.reset_index(drop=True)], axis=1).assign(made=made))
+
+
+def unseen(rows: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
+    repeated = pd.concat([known, rows]).duplicated([*NAMING, "label", "made"]).to_numpy()
+    return rows[~repeated[len(known) :]]
 
 
 def located(rows: pd.DataFrame, records: Records) -> pd.DataFrame:

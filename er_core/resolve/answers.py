@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from er_core.data.database import is_url, redact
+from er_core.data.grid import listed
 from er_core.data.pairs import read_labels
 from er_core.data.sources import Source
 from er_core.errors import UserError
@@ -18,16 +19,43 @@ SIDES = ("left", "right")
 ANSWER_TYPES = {"left": "int64", "right": "int64", "label": "int64", "place": "str"}
 
 
-def read_answers(sources: Sequence[Source], records: Records, link: bool) -> pd.DataFrame:
-    """`left, right, label, place`: each pair once, the lower position left, and where it was given."""
-    types = {"left": "int64", "right": "int64", "label": "int64", "place": "str"}
+def read_answers(
+    sources: Sequence[Source], records: Records, link: bool, blank: int | None = None
+) -> pd.DataFrame:
+    """`left, right, label, place, origin`: each pair once, with the lower position left."""
+    types = ANSWER_TYPES | {"origin": "str"}
     none = pd.DataFrame(columns=list(types)).astype(types)
-    answers = pd.concat([none, *(_read_one(source, records, link).astype(types) for source in sources)])
+    answers = pd.concat(
+        [none, *(_read_one(source, records, link, blank).astype(types) for source in sources)]
+    )
     answers = answers.drop_duplicates(["left", "right", "label"], ignore_index=True)
     if len(torn := answers[answers.duplicated(list(SIDES))]):
         left, right = torn.iloc[0][list(SIDES)]
         raise refusal(answers, records, left, right, "are labelled both 1 and 0. Keep one answer")
     return answers
+
+
+def check_chains(answers: pd.DataFrame, records: Records) -> None:
+    """Refuse a rejected pair that confirmed pairs connect, and name every answer on the way."""
+    confirmed, rejected = answers[answers["label"] == 1], answers[answers["label"] == 0]
+    if confirmed.empty or rejected.empty:
+        return
+    from scipy.sparse import csgraph, csr_array
+
+    graph = csr_array((confirmed["label"], (confirmed["left"], confirmed["right"])), (len(records),) * 2)
+    group = csgraph.connected_components(graph, directed=False)[1]
+    if not len(torn := rejected[group[rejected["left"]] == group[rejected["right"]]]):
+        return
+    left, right = torn.iloc[0][list(SIDES)]
+    towards_right = csgraph.breadth_first_order(graph, right, directed=False)[1]
+    places, chain, at = confirmed.set_index(list(SIDES))["place"].to_dict(), [], left
+    while at != right:
+        a, at = at, towards_right[at]
+        chain.append(
+            f"{records.describe(a)} matches {records.describe(at)} ({places[min(a, at), max(a, at)]})"
+        )
+    fault = f"have a label that contradicts the others: they are apart, yet {listed(chain, 10)}. Change one"
+    raise refusal(answers, records, left, right, fault)
 
 
 def refusal(answers: pd.DataFrame, records: Records, left: int, right: int, fault: str) -> UserError:
@@ -50,8 +78,8 @@ def _keys(records: Records, positions: np.ndarray) -> list[str]:
     return ["k" + hashlib.blake2b(f"{s}\x1f{i}".encode(), digest_size=8).hexdigest() for s, i in names]
 
 
-def _read_one(source: Source, records: Records, link: bool) -> pd.DataFrame:
-    rows = read_labels(source, keep=(PAIR_KEY,))
+def _read_one(source: Source, records: Records, link: bool, blank: int | None) -> pd.DataFrame:
+    rows = read_labels(source, (PAIR_KEY,), blank)
     unit = "row" if isinstance(source, pd.DataFrame) else "line"
     rows["place"] = f"{name_of(source)}, {unit} " + rows["line"].astype("str")
     keyed = (rows[PAIR_KEY].str.strip() != "").to_numpy()
@@ -65,7 +93,7 @@ def _read_one(source: Source, records: Records, link: bool) -> pd.DataFrame:
     if alike.any():
         fault = "are in one table, and a link pairs records of two" if link else "are the same record"
         raise refusal(answers, records, left[alike][0], right[alike][0], fault)
-    return answers
+    return answers.assign(origin=name_of(source))
 
 
 def _by_id(rows: pd.DataFrame, records: Records, link: bool) -> np.ndarray:

@@ -9,7 +9,6 @@ import er_core.engine as engine
 from er_core.data.tables import ReadOptions, Source
 from er_core.engine.relation import Relation
 from er_core.resolve import steps
-from er_core.resolve.folder import local_paths
 from er_core.resolve.problem import read_problem
 from er_core.resolve.request import Request
 from er_core.resolve.result import Result
@@ -38,6 +37,10 @@ class Settings(TypedDict, total=False):
     ignore: Sequence[str]
     align: Mapping[str, str]
     """A column of the first table, and the column of the others that holds the same thing."""
+    merge: Mapping[str, str]
+    """A column or "*", and its rule in the merged records: common, longest, newest:COLUMN or source:NAME."""
+    previous: str | os.PathLike[str] | None
+    """The folder of an earlier result, whose entity ids and answers carry over."""
 
 
 def link(left: Source, right: Source, *, relation: Relation = "auto", **settings: Unpack[Settings]) -> Result:
@@ -63,7 +66,7 @@ def resolve(request: Request) -> Result:
     scores = engine.score(job, candidates, model)
     progress.debug("Clustering")
     outcome = steps.decide(problem, job, model, scores)
-    return Result(problem, job, model, outcome, local_paths(request.inputs))
+    return Result.of(request, problem, job, model, outcome)
 
 
 def _as_lists(settings: Settings) -> dict[str, Any]:

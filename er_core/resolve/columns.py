@@ -1,5 +1,6 @@
 """Which columns are compared: lined up, picked, ignored, or as a saved model names them."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from er_core.data.grid import listed, unique_names
@@ -54,6 +55,18 @@ def model_columns(tables: Sequence[Table], learned: Sequence[Column]) -> list[Co
     if faults:
         raise UserError(f"The model needs columns that are missing: {'; '.join(faults)}.")
     return columns
+
+
+def all_columns(tables: Sequence[Table], compared: Sequence[Column]) -> list[Column]:
+    """The compared columns and the rest, which go together by name, in the order of the tables."""
+    found: dict[Column | tuple[str, int], list[str | None]] = {}
+    for at, table in enumerate(tables):
+        lined_up, seen = {column[at]: column for column in compared}, Counter[str]()
+        for name in table.records.columns:
+            seen[name.casefold()] += 1
+            key = lined_up.get(name, (name.casefold(), seen[name.casefold()]))
+            found.setdefault(key, [None] * len(tables))[at] = name
+    return [tuple(names) for names in found.values()]
 
 
 def columns_named(option: str, names: Iterable[str], columns: Sequence[Column]) -> list[int]:

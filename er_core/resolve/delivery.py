@@ -9,7 +9,6 @@ from er_core.data.database import is_url
 from er_core.data.sources import Source
 from er_core.errors import UserError
 from er_core.resolve import steps
-from er_core.resolve.folder import local_paths
 from er_core.resolve.outcome import Outcome
 from er_core.resolve.request import Request
 from er_core.resolve.result import Result
@@ -41,4 +40,4 @@ def _address(reference: str) -> str:
 def stored_result(request: Request, stored: StoredProblem, model: Output, entities: Output) -> Result:
     problem = stored.load()
     learned, outcome = engine.Model.load(model.folder), Outcome.load(entities.folder)
-    return Result(problem, steps.prepare(problem), learned, outcome, local_paths(request.inputs))
+    return Result.of(request, problem, steps.prepare(problem), learned, outcome)

@@ -25,12 +25,12 @@ def recognise(earlier: pd.DataFrame, records: Records) -> np.ndarray:
     if len(rest := np.flatnonzero(found < 0)):
         found[rest] = _by_text(earlier["text"].take(rest), records.texts)
     if len(edited := named[found[named] < 0]):
-        shared = np.zeros(len(earlier))
-        shared[same] = 1
-        shared[edited] = _shared_words(earlier["text"].take(edited), by_id[edited], records)
-        alike = pd.Series(shared[named] >= _SHARED_IF_IDS_HOLD, named)
-        ids_hold = alike.groupby(earlier["source"].to_numpy()[named]).transform("mean")[edited] > 0.5
-        kept = edited[shared[edited] >= np.where(ids_hold, _SHARED_IF_IDS_HOLD, _SHARED_OTHERWISE)]
+        of_shorter, of_longer = _shared_words(earlier["text"].take(edited), by_id[edited], records)
+        alike = found == by_id
+        alike[edited] = of_shorter >= _SHARED_IF_IDS_HOLD
+        sources = pd.factorize(earlier["source"])[0]
+        ids_hold = 2 * np.bincount(sources[named], alike[named]) > np.bincount(sources[named])
+        kept = edited[np.where(ids_hold[sources[edited]], alike[edited], of_longer >= _SHARED_OTHERWISE)]
         found[kept] = by_id[kept]
     return found
 
@@ -57,7 +57,7 @@ def _by_text(wanted: pd.Series, texts: pd.Series) -> np.ndarray:
 
 
 def _shared_words(before: pd.Series, positions: np.ndarray, records: Records) -> np.ndarray:
-    """How much of the shorter text is in the other. A word counts by its rarity, so a country says little."""
+    """How much of the shorter and of the longer text is in the other. A word counts by its rarity."""
     from scipy.sparse import csr_array
 
     from er_core.text.words import split_words
@@ -71,4 +71,4 @@ def _shared_words(before: pd.Series, positions: np.ndarray, records: Records) ->
     )
     rarity = np.log((len(sample) + 1) / holds[2 * count :].sum(axis=0).clip(min=1))
     old, new = holds[:count], holds[count : 2 * count]
-    return (old.multiply(new) @ rarity) / np.minimum(old @ rarity, new @ rarity).clip(min=1e-9)
+    return (old.multiply(new) @ rarity) / np.sort([old @ rarity, new @ rarity], axis=0).clip(min=1e-9)

@@ -80,8 +80,15 @@ class Records:
             parts = [part.astype(object) for part in parts]
         return pd.concat(parts).take(positions - self.starts[first]).reset_index(drop=True)
 
-    def cells_at(self, column: Sequence[str | None], positions: np.ndarray) -> pd.Series:
+    def cells(self, column: Sequence[str | None]) -> pd.Series:
         """One lined-up column, given by its name in each table."""
+        parts = (
+            pd.Series("", table.records.index, "str") if name is None else table.records[name]
+            for table, name in zip(self.tables, column, strict=True)
+        )
+        return pd.concat(parts, ignore_index=True)
+
+    def cells_at(self, column: Sequence[str | None], positions: np.ndarray) -> pd.Series:
         cells, tables = np.full(len(positions), "", dtype=object), self.table_at(positions)
         for at, name in enumerate(column):
             if name is not None:
@@ -122,10 +129,8 @@ class Records:
         raise UserError(f"{where(row)}: {fault}{others}")
 
     def save(self, folder: Path) -> None:
-        inputs = [
-            {"label": table.label, "how_read": table.how_read, "id_column": table.id_column}
-            for table in self.tables
-        ]
+        facts = ("label", "how_read", "id_column", "header", "id_place")
+        inputs = [{name: getattr(table, name) for name in facts} for table in self.tables]
         write_json(folder / "records.json", {"sources": list(self.sources), "inputs": inputs})
         for number, table in enumerate(self.tables, 1):
             table.records.to_parquet(folder / f"table-{number}.parquet")

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TypeVar, get_args
 
 from er_core.data.grid import ReadOptions, counted
@@ -28,6 +29,15 @@ class Request:
     columns: Sequence[str] = ()
     ignore: Sequence[str] = ()
     align: Mapping[str, str] = field(default_factory=dict)
+    merge: Mapping[str, str] = field(default_factory=dict)
+    previous: str | os.PathLike[str] | None = None
+    out: Path | None = None
+    """Where the result will be saved, if that is known: the answers there count too, unless `fresh`."""
+    fresh: bool = False
+
+    @property
+    def previous_folder(self) -> Path | None:
+        return None if self.previous is None else Path(self.previous).expanduser().absolute()
 
     def __post_init__(self) -> None:
         count = len(self.inputs)
@@ -45,6 +55,7 @@ class Request:
             raise UserError(f"There is no relation {self.relation!r}. Choose from: {choices}.")
         if self.relation != "auto" and not self.link:
             raise UserError("A relation is between the two tables of a link; dedupe takes none.")
+        check_fresh(self.fresh, self.previous_folder, self.out)
         if self.align and count == 1:
             raise UserError("--align lines up the columns of different tables, and there is only one.")
         if self.model is not None and (self.columns or self.ignore or self.align or self.relation != "auto"):
@@ -52,6 +63,11 @@ class Request:
                 "A saved model fixes the columns and the relation. "
                 "With --model, leave out --columns, --ignore, --align and --relation."
             )
+
+
+def check_fresh(fresh: bool, previous: Path | None, out: Path | None) -> None:
+    if fresh and previous and out and previous.resolve() == out.resolve():
+        raise UserError("--fresh drops the ids and answers that --previous asks for. Give one of them.")
 
 
 def one_each(what: str, values: Sequence[T], inputs: int, default: T) -> list[T]:

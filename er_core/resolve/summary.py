@@ -1,8 +1,12 @@
 """A result in a few lines."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
+from er_core.clustering.stable_ids import EVENTS
 from er_core.data.grid import counted, listed
 from er_core.resolve.columns import spelled_out
 from er_core.resolve.outcome import Outcome
@@ -12,6 +16,7 @@ if TYPE_CHECKING:
     from er_core.engine import Model
 
 MOST_COLUMNS_SHOWN = 20
+_EVENTS = {event: event for event in EVENTS} | {"added": "with more records", "removed": "with fewer"}
 
 
 @dataclass(frozen=True)
@@ -32,15 +37,20 @@ class Summary:
     entities: int
     entities_with_several: int
     largest_entity: int
+    answer_notes: list[str]
+    changes: dict[str, int] | None
+    """The events of each kind since the earlier result, if there was one."""
 
     def lines(self) -> list[tuple[str, str]]:
         """Headings and their text."""
         how_known = "as stated" if self.relation_stated else "inferred"
+        events = ", ".join(f"{count:,} {_EVENTS[event]}" for event, count in (self.changes or {}).items())
         lines = [
             *(("Read", how) for how in self.inputs),
             ("Compared", listed(self.columns, MOST_COLUMNS_SHOWN)),
             ("Left out", listed(self.unused_columns, MOST_COLUMNS_SHOWN)),
             ("Model", self.learning),
+            *(("Answers", note) for note in self.answer_notes),
             ("Relation", f"{self.relation} ({how_known})" if self.relation else ""),
             ("Must agree", ", ".join(self.must_agree)),
             (
@@ -53,6 +63,12 @@ class Summary:
                 f"{self.entities:,} from {counted(self.records, 'record')}; {self.entities_with_several:,} "
                 f"with more than one, and {self.largest_entity:,} in the largest",
             ),
+            (
+                "Ids",
+                ""
+                if self.changes is None
+                else f"carried on from the earlier result: {events or 'no changes'}",
+            ),
         ]
         return [(heading, text) for heading, text in lines if text]
 
@@ -60,7 +76,9 @@ class Summary:
         return "\n".join(f"{heading:<11} {text}" for heading, text in self.lines())
 
 
-def summarise(problem: Problem, outcome: Outcome, kinds: list[str], model: "Model") -> Summary:
+def summarise(
+    problem: Problem, outcome: Outcome, kinds: list[str], model: "Model", changes: pd.DataFrame | None
+) -> Summary:
     records, columns = problem.records, problem.columns
     several = len(records.tables) > 1
     unused = (
@@ -87,6 +105,8 @@ def summarise(problem: Problem, outcome: Outcome, kinds: list[str], model: "Mode
         entities=len(outcome.sizes),
         entities_with_several=int((outcome.sizes > 1).sum()),
         largest_entity=int(outcome.sizes.max()),
+        answer_notes=problem.notes,
+        changes=None if changes is None else dict(Counter(changes["event"].tolist())),
     )
 
 

@@ -95,6 +95,9 @@ def test_other_data_with_the_same_ids_inherits_nothing(run, people, everyone):
     first, (pair, label) = ids(), overrule()
     others = everyone[200:].assign(id=people["id"].to_numpy())
     others[others.columns[1]] += "son"  # so that no record is a copy of one of the first
+    borrowing = ["--labels", "out/review.csv"]
+    assert "with 1 label" in run(*borrowing, out="same")
+    assert "is not the record that it was" in run(*borrowing, table=others, out="other", status=2)
     summary = run("--labels", "out/review.csv", table=others)
     assert "with no labels" in summary
     assert "its id now names another" in summary

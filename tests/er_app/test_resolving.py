@@ -70,6 +70,14 @@ def test_a_sheet_filled_in_where_it_lies_is_used_and_kept(erflow):
     assert not set(sheet["pair_key"][:3]) & set(pd.read_csv("out/review.csv")["pair_key"])
 
 
+def test_a_link_keeps_its_ids_and_answers_when_the_tables_are_swapped(erflow):
+    erflow("link", "tableA.csv", "tableB.csv", "--out", "out", "--merge", "*=source:2")
+    pd.read_csv("out/review.csv", dtype=str)[:2].assign(label="0").to_csv("out/review.csv", index=False)
+    assert "with 2 labels" in erflow("link", "tableB.csv", "tableA.csv", "--previous", "out", "--out", "next")
+    before, after = pd.read_csv("out/tables/1.csv"), pd.read_csv("next/tables/2.csv")
+    assert (before["entity_id"] == after["entity_id"]).mean() > 0.9
+
+
 def test_explain_needs_only_the_folder_and_prints_records_as_text(erflow):
     for side, name in zip(
         "AB", ["[bold]Acme\x1b[2J kettle steel", "[bold]Acme\x1b[2J kettle zinc"], strict=True

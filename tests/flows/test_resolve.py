@@ -9,7 +9,7 @@ from prefect.client.schemas.filters import FlowRunFilter
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 
-from er_core import UserError, link
+from er_core import UserError, dedupe, link
 from er_core.data.database import redact
 from er_core.resolve import steps
 from flows.passwords import WITH_PASSWORD
@@ -52,6 +52,25 @@ def test_the_flow_retries_reuses_and_writes_what_the_library_does(
 
     resolve(inputs, "link", str(tmp_path / "applied"), model=str(tmp_path / "flow"), threshold=0.9)
     assert (tmp_path / "applied/clusters.csv").read_text() == (tmp_path / "flow/clusters.csv").read_text()
+
+
+def test_a_rerun_of_the_flow_keeps_ids_and_answers(shop, prefect_client):
+    table, out = pd.read_csv(shop / "tableA.csv", dtype=str), shop / "out"
+    dedupe(table[:-5]).save(out)
+    sheet = pd.read_csv(out / "review.csv", dtype=str)
+    sheet.loc[0, "label"] = "1"
+    sheet.to_csv(out / "review.csv", index=False)
+    sheet[1:2].assign(label="0").to_csv(shop / "labels.csv", index=False)
+    options = {"labels": [str(shop / "labels.csv")], "merge": {"*": "longest"}}
+    dedupe(table, previous=out, **options).save(shop / "direct")
+
+    resolve([str(shop / "tableA.csv")], out=str(out), **options)
+    assert sorted(pd.read_csv(out / "answers_so_far.csv")["label"]) == [0, 1]
+    for name in ("clusters.csv", "changes.csv", "merged.csv", "answers_so_far.csv"):
+        assert (out / name).read_bytes() == (shop / "direct" / name).read_bytes()
+    resolve([str(shop / "tableA.csv")], out=str(out), previous=str(shop / "direct"), fresh=True)
+    assert (out / "clusters.csv").read_bytes() == (shop / "direct" / "clusters.csv").read_bytes()
+    assert (out / "answers-kept-1.csv").exists()
 
 
 def test_a_table_that_fails_validation_writes_nothing(own_workspace, prefect_client):

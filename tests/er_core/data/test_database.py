@@ -118,6 +118,32 @@ def test_failed_connections_hide_the_password(postgres):
     assert "does not exist" in failure(Path(postgres))
 
 
+def test_the_flow_reads_postgres_and_records_no_password(
+    postgres, served, prefect_client, own_workspace, monkeypatch, caplog
+):
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    from flows.resolve import resolve
+
+    monkeypatch.setenv("SHOP_DB", postgres)
+    report = resolve(["env:SHOP_DB"], table=["people"])
+    assert "Zoë 100%" in report.with_name("merged.csv").read_text(encoding="utf-8")
+    for address, query in [(postgres, "SELECT nope"), (postgres.replace("s3cret", "s3cret2"), "SELECT 1")]:
+        monkeypatch.setenv("SHOP_DB", address)
+        with pytest.raises(UserError, match=r"nope|authentication failed"):
+            resolve(["env:SHOP_DB"], query=[query])
+    APILogWorker.drain_all()
+    EventsWorker.drain_all()
+
+    files = [
+        path for folder in (served.folder, own_workspace) for path in folder.rglob("*") if path.is_file()
+    ]
+    assert any(b"authentication failed" in path.read_bytes() for path in files if "prefect.db" in path.name)
+    assert [path for path in files if b"s3cret" in path.read_bytes()] == []
+    assert "s3cret" not in caplog.text
+
+
 def test_a_missing_sqlite_file_is_not_created(tmp_path):
     assert "no such file" in failure(f"sqlite:///{tmp_path / 'typo.db'}")
     assert not list(tmp_path.iterdir())

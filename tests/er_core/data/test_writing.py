@@ -77,3 +77,10 @@ def test_a_link_is_written_through(saved):
 def test_a_folder_in_the_way(tmp_path):
     with pytest.raises(UserError, match="Cannot write"):
         write_csv(pd.DataFrame({"a": [1]}), tmp_path)
+
+
+@pytest.mark.parametrize("lengths", [(0,), (0, 0), (0, 2), (0, 1, 0, 0, 1, 0)])
+def test_a_frame_joined_from_empty_parts_is_written_exactly(tmp_path, lengths):
+    parts = [pd.DataFrame({"name": pd.Series(["a"] * n, dtype="str"), "count": [7] * n}) for n in lengths]
+    write_csv(pd.concat(parts), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_bytes() == b"name,count\n" + b"a,7\n" * sum(lengths)
