@@ -6,9 +6,12 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -59,6 +62,26 @@ def toy_methods(monkeypatch):
 
     toy_methods.FITS.clear()
     return toy_methods
+
+
+@pytest.fixture
+def download_server(monkeypatch):
+    """A loopback server at `url` that answers with its `status` and `body`, and counts `requests`."""
+    state = SimpleNamespace(status=200, body=b"", requests=0)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            state.requests += 1
+            self.send_response(state.status)
+            self.end_headers()
+            self.wfile.write(state.body)
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        state.url = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield state
+        server.shutdown()
 
 
 @dataclass

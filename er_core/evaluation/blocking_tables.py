@@ -8,7 +8,10 @@ from er_core.evaluation.recall_charts import comparisons, recall_names
 from er_core.evaluation.summaries import by_cell, percent, seconds
 
 SHOWN_K = {1, 5, 10, 20}
-TIMING = "Wall time, as the mean over seeds; a reused stage keeps its time."
+TIMING = (
+    "Wall time without imports, as the mean over seeds. A reused stage keeps its time, and a method's first "
+    "call may include loading compiled code."
+)
 
 
 def recall_table(results: pd.DataFrame) -> Table:
@@ -44,9 +47,11 @@ def time_tables(results: pd.DataFrame) -> list[Table]:
         for metric in ("index_seconds", "retrieve_seconds")
     )
     return [
-        _by_blocker("Training seconds", "Trained on", fits, "A blocker with no model only tunes itself."),
-        _by_blocker("Indexing seconds", "Data set", indexing, "It covers the searched table."),
-        _by_blocker("Retrieval seconds", "Data set", retrieval, "It covers all queries, and their encoding."),
+        _by_blocker(
+            "Training seconds", "Trained on", fits, "A blocker that carries no model is fitted to each set."
+        ),
+        _by_blocker("Indexing seconds", "Data set", indexing, "For the searched table."),
+        _by_blocker("Retrieval seconds", "Data set", retrieval, "For all queries, their encoding included."),
     ]
 
 
@@ -56,4 +61,4 @@ def _by_blocker(title: str, heading: str, groups: dict[str, pd.DataFrame], note:
         | {str(method): seconds(times) for method, times in rows.groupby("method", sort=False)}
         for name, rows in groups.items()
     ]
-    return Table(title, f"{TIMING} {note}", rows)
+    return Table(title, f"{note} {TIMING}", rows)

@@ -63,12 +63,13 @@ def _draw(stem: Path, title: str, counted: str, curves: pd.DataFrame, methods: l
     """A blocker looks the same in every chart, but is dashed if it was fitted here and others were not."""
     legend_rows = ceil(len(methods) / LEGEND_COLUMNS)
     with chart(stem, fill(title, 44), (4.6, 3.3 + 0.17 * legend_rows)) as axes:
-        for method, curve in curves.groupby("method", sort=False):
-            turn, place = divmod(methods.index(str(method)), len(COLOURS))
+        for _, curve in curves.groupby(curves["method"].map(methods.index)):
+            method = curve["method"].iloc[0]
+            turn, place = divmod(methods.index(method), len(COLOURS))
             axes.plot(
                 curve["candidates"],
                 100 * curve["value"],
-                label=str(method),
+                label=method,
                 color=COLOURS[place],
                 marker=MARKERS[(place + 3 * turn) % len(MARKERS)],
                 linestyle="--" if curve["dashed"].any() else "-",

@@ -157,8 +157,7 @@ def _seconds(results: pd.DataFrame) -> Table:
         }
         for cell, metrics in by_cell(results)
     ]
-    note = f"{TIMING} Imports are left out, but a method's first call may include compiling its code."
-    return Table("Seconds per stage", note, rows, label_columns=3)
+    return Table("Seconds per stage", TIMING, rows, label_columns=3)
 
 
 def _settings(results: pd.DataFrame) -> Table:

@@ -101,8 +101,8 @@ def _datasets_table(datasets: list[Snapshot]) -> Table:
                 "Records": " × ".join(f"{counts[table]:,}" for table in TABLES if table in counts),
                 "Labelled pairs": f"{sum(counts.get(split, 0) for split in SPLITS):,}",
                 "Full truth": "known" if data.has("matches") or data.has("entities") else "unknown",
-                "Seconds to validate": f"{facts['seconds']:.2f}" if "seconds" in facts else "",
             }
+            | ({"Seconds to validate": f"{facts['seconds']:.2f}"} if "seconds" in facts else {})
         )
     note = "Matching needs all three labelled splits, label-free runs the full truth, and end to end both."
     return Table("Data sets", note, rows, label_columns=2)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from prefect.client.schemas.filters import LogFilter
-from prefect.logging.handlers import APILogHandler
+from prefect.logging.handlers import APILogWorker
 
 from er_app.progress import showing_progress
 from er_core.data.generator import generate
@@ -183,7 +183,7 @@ def test_training_resumes_and_shows_progress_and_a_missing_checkpoint_is_tried_o
     assert not list(own_workspace.rglob("step"))
 
     assert "Train trained · people_training · seed 0: step 3 of 3" in capsys.readouterr().err
-    APILogHandler.flush()
+    APILogWorker.drain_all()
     logs = prefect_client.read_logs(LogFilter(flow_run_id={"any_": [state.state_details.flow_run_id]}))
     assert [log.message for log in logs if log.message.startswith("step")] == [
         f"step {n} of 3" for n in (1, 2, 3)

@@ -1,11 +1,8 @@
 import io
-import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -31,25 +28,13 @@ def zipped(files, prefix=""):
 
 
 @pytest.fixture
-def publisher(monkeypatch, tiny_files):
-    """A loopback server that stands in for the publisher of fodors_zagats."""
-    state = SimpleNamespace(status=200, body=zipped(tiny_files), requests=0)
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            state.requests += 1
-            self.send_response(state.status)
-            self.end_headers()
-            self.wfile.write(state.body)
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        address = f"http://127.0.0.1:{server.server_port}/data.zip"
-        declared = replace(registry.PUBLIC["fodors_zagats"], address=address, counts=Counts(3, 2, 4, 2))
-        monkeypatch.setitem(registry.PUBLIC, "fodors_zagats", declared)
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        yield state
-        server.shutdown()
+def publisher(download_server, monkeypatch, tiny_files):
+    """Stands in for the publisher of fodors_zagats."""
+    download_server.body = zipped(tiny_files)
+    address = f"{download_server.url}/data.zip"
+    declared = replace(registry.PUBLIC["fodors_zagats"], address=address, counts=Counts(3, 2, 4, 2))
+    monkeypatch.setitem(registry.PUBLIC, "fodors_zagats", declared)
+    return download_server
 
 
 @pytest.mark.parametrize("prefix", ["", "exp_data/"])

@@ -2,12 +2,9 @@ import gzip
 import json
 import random
 import shutil
-import threading
 import tracemalloc
 from collections import Counter
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from types import SimpleNamespace
 
 import pytest
 
@@ -45,23 +42,9 @@ def loaded(name):
 
 
 @pytest.fixture(autouse=True)
-def publisher(own_workspace, monkeypatch):
-    """A loopback server that stands in for the corpus's publisher."""
-    state = SimpleNamespace(status=200, body=b"", requests=0)
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            state.requests += 1
-            self.send_response(state.status)
-            self.end_headers()
-            self.wfile.write(state.body)
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setattr(registry, "WDC_ADDRESS", f"http://127.0.0.1:{server.server_port}/{WDC_CORPUS}")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        yield state
-        server.shutdown()
+def publisher(own_workspace, download_server, monkeypatch):
+    monkeypatch.setattr(registry, "WDC_ADDRESS", f"{download_server.url}/{WDC_CORPUS}")
+    return download_server
 
 
 def test_one_download_gives_the_five_sets(publisher, monkeypatch):

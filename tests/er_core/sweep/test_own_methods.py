@@ -30,8 +30,8 @@ def test_the_manuals_file_runs_in_a_sweep_and_keys_its_stages(methods, shop, pre
         page = benchmark_sweep(["shop"], [], ["overlap"], config=config)
         fingerprint = code_fingerprint([MATCHERS.entries["overlap"].module])
 
-    results = pd.read_csv(page.with_name("results.csv")).query("metric == 'f1'")
-    assert (results["value"] > 0.5).tolist() == [True] * 3
+    results = pd.read_csv(page.with_name("results.csv")).query("metric == 'prauc'")
+    assert (results["value"] > 0.3).tolist() == [True] * 3  # chance is 0.13
     assert '"shortest": 3' in results["config"].iloc[0]
     assert digest_file(methods / "overlap.py") in fingerprint.values()
 

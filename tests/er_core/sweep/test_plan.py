@@ -18,11 +18,14 @@ def plan_with(own_workspace, toy_methods):
     return plan
 
 
-def test_the_default_sweep_holds_the_baselines(plan_with):
+def test_the_default_sweep_holds_the_baselines_and_no_slow_method(plan_with):
     plan = plan_with("")
-    assert {"ngram", "bm25", "contrast", "cordel"} <= {
-        method.label for method in plan.blockers + plan.matchers
-    }
+    assert [method.label for method in plan.blockers + plan.matchers] == [
+        "ngram",
+        "bm25",
+        "contrast",
+        "cordel",
+    ]
 
 
 def test_a_variant_builds_on_its_methods_settings_and_those_on_the_sweeps(plan_with):
