@@ -74,6 +74,8 @@ def _load_corpus(database: sqlite3.Connection) -> None:
         with stream, gzip.open(stream) as lines, database:
             marks = ", ".join("?" * (3 + len(FIELDS)))
             database.executemany(f"INSERT INTO offers VALUES ({marks})", _wanted_offers(lines, origin))
+        if not database.total_changes:  # gzip takes an empty stream for a whole one
+            raise EOFError("it holds no offer of the study's categories")
 
     root = data_folder()
     if root and (copy := root / registry.WDC_CORPUS).is_file():

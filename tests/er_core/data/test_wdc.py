@@ -109,7 +109,11 @@ def test_a_broken_download_keeps_nothing_and_may_be_retried(publisher, own_works
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"plain text", "Cannot read"), (packed([{"category": "Books"}, {"category": "Shoes"}]), "line 2")],
+    [
+        (b"plain text", "Cannot read"),
+        (b"", "no offer"),
+        (packed([{"category": "Books"}, {"category": "Shoes"}]), "line 2"),
+    ],
 )
 def test_a_bad_local_copy_is_named(own_workspace, content, message):
     (own_workspace / "data" / WDC_CORPUS).write_bytes(content)
