@@ -4,25 +4,37 @@ Kernels release the GIL and run on plain threads. That needs no OpenMP runtime b
 LightGBM, and is safe to call from Prefect's worker threads.
 """
 
+import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import intrinsic
+from numba.extending import intrinsic, is_jitted
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 
 
-def kernel(function: F) -> F:
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+def kernel(function: F, **options: Any) -> F:
+    # numba's cache watches only a kernel's own file, so the name carries the others that it compiles in.
+    if borrowed := _helper_files(function) - {function.__code__.co_filename}:
+        sources = sorted(Path(file).read_bytes() for file in borrowed)
+        function.__qualname__ += f"_{zlib.crc32(b''.join(sources)):08x}"
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+
+
+def _helper_files(function: Callable[..., Any]) -> set[str]:
+    """The function's file, and those of the compiled helpers that it imports, however indirectly."""
+    own = function.__code__.co_filename
+    helpers = [value.py_func for value in function.__globals__.values() if is_jitted(value)]
+    return {own}.union(*(_helper_files(helper) for helper in helpers if helper.__code__.co_filename != own))
 
 
 def lean_kernel(function: F) -> F:
     """A kernel that allocates nothing, so that numba need not count references to the arrays it reads."""
-    options: dict[str, Any] = {"_nrt": False}
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+    return kernel(function, _nrt=False)
 
 
 def inline(function: F) -> F:

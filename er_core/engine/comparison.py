@@ -60,7 +60,8 @@ def _compare(
             codes = (
                 min(cell[F.OWN_CODE_LEFT.value], cell[F.OWN_CODE_RIGHT.value]) * roles.code_conflict[column]
             )
-            other_name |= words > 0 and roles.is_label[column] > 0
+            is_respelling = FAINT < level < WITH_SHARED_WORD
+            other_name |= words > 0 and not is_respelling and roles.is_label[column] > 0
             other_date |= level <= FAINT and roles.is_fixed_date[column] > 0
             against += roles.share[column] * max(words, codes)
             rival_codes[pair] = max(rival_codes[pair], codes)

@@ -13,7 +13,7 @@ _CONFLICT = np.array([0, 0.03, 0.075, 0.15, 0.25, 0.375, 0.55])
 _PROFILES = np.array(
     [  # the share of pairs near each of those conflicts, then the share with rival codes
         [0.33, 0.33, 0.18, 0.11, 0.035, 0.012, 0.003, 0.04],  # duplicates of long records
-        [0.44, 0.04, 0.05, 0.16, 0.15, 0.105, 0.055, 0.04],  # duplicates of short ones, where a value is much
+        [0.47, 0.04, 0.05, 0.15, 0.14, 0.10, 0.05, 0.04],  # duplicates of short ones, where a value is much
         [0.015, 0.02, 0.04, 0.13, 0.22, 0.30, 0.275, 0.2],  # distant relatives
         [0.02, 0.06, 0.15, 0.35, 0.27, 0.12, 0.03, 0.2],  # close relatives
         [0.15, 0.20, 0.20, 0.20, 0.13, 0.08, 0.04, 0.95],  # variants that only their codes tell apart

@@ -83,7 +83,10 @@ def link_loose(
             b, b_column = loose[1, j, 1], loose[1, j, 2]
             b_start, b_length, b_kind = words.word_start[b], words.word_length[b], profile.kind[b]
             longer, link = max(a_length, b_length), UNMATCHED
-            allowed = 2 if longer >= 7 and a_kind == WORD else 1 if longer >= 4 else 0
+            has_room = longer >= (
+                5 if profile.letters[a] == profile.letters[b] else 7
+            )  # letters out of order
+            allowed = 2 if has_room and a_kind == WORD else 1 if longer >= 4 else 0
             both_codes = a_kind == CODE and b_kind == CODE
             if both_codes or (
                 allowed > 0
@@ -107,7 +110,12 @@ def link_loose(
                 )
                 short, long = (a, b) if a_length < b_length else (b, a)
                 if (starts_alike or ends_alike) and _shortens(profile, short, long):
-                    link = SHORTENED
+                    if profile.kind[short] == WORD and profile.kind[long] == CODE:
+                        # `xw` is in `xw2872`, but a whole family of codes starts so.
+                        side, position = (0, loose[0, i, 0]) if short == a else (1, loose[1, j, 0])
+                        links[side, position] = max(links[side, position], SHORTENED)
+                    else:
+                        link = SHORTENED
             links[0, loose[0, i, 0]] = max(links[0, loose[0, i, 0]], link)
             links[1, loose[1, j, 0]] = max(links[1, loose[1, j, 0]], link)
 
