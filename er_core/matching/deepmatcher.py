@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 LABEL_SMOOTHING = 0.05
 MAX_GRADIENT_NORM = 5.0
+SUM_LENGTH = 8.0
 
 _PAPER = {
     "embeddings": "fasttext",
@@ -64,7 +65,10 @@ class SifMatcher(DeepMatcher):
     """A cell is a weighted sum of its words' vectors."""
 
     name: ClassVar[str] = "deepmatcher-sif"
-    profiles: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": _PAPER}
+    profiles: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": {**_PAPER, "normalize": False}}
+
+    normalize: bool = True
+    """Whether all sums get one length. Otherwise a cell of frequent words, such as a brand, hardly counts."""
 
     def _new_network(self) -> "nn.Module":
         from er_core.matching.neural.deepmatcher_networks import SifNetwork
@@ -75,7 +79,8 @@ class SifMatcher(DeepMatcher):
         self._statistics = SifStatistics.of(train, self._embeddings)
 
     def _inputs(self, pairs: RecordPairs) -> Inputs:
-        summed = partial(self._statistics.summed, embeddings=self._embeddings)
+        length = SUM_LENGTH if self.normalize else None
+        summed = partial(self._statistics.summed, embeddings=self._embeddings, length=length)
         return Inputs.of_sums(pairs, summed, self._embeddings.dimension)
 
     def _save_state(self, folder: Path) -> None:

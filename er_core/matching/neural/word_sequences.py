@@ -79,11 +79,15 @@ class SifStatistics:
             statistics.directions[column] = np.linalg.eigh(sums.T @ sums)[1][:, -1]
         return statistics
 
-    def summed(self, left: pd.DataFrame, right: pd.DataFrame, embeddings: Embeddings) -> np.ndarray:
-        """Pairs by 2m cells (the left record's, then the right's) by dimension."""
+    def summed(
+        self, left: pd.DataFrame, right: pd.DataFrame, embeddings: Embeddings, length: float | None = None
+    ) -> np.ndarray:
+        """Pairs by 2m cells (the left record's, then the right's) by dimension, at a `length` if given."""
         words, vectors = _embedded(left, right, embeddings)
         sums = (self._weights(words) @ vectors).reshape(-1, *self.directions.shape)
         sums -= (sums * self.directions).sum(axis=2, keepdims=True) * self.directions
+        if length:
+            sums *= length / np.linalg.norm(sums, axis=2, keepdims=True).clip(1e-9)
         return np.hstack(np.split(sums, 2))
 
     def _weights(self, words: "Words") -> sparse.csr_array:
