@@ -48,7 +48,6 @@ class ColbertBlocker(NeuralBlocker[TokenIndex]):
         | {"temperature": 1 / 32, "probes": 10, "neighbours": 256, "shortlist": 256}
     }
 
-    token_budget: int | None = 260_000
     temperature: float = 0.1
     max_drop: float = 0.4
     index: IndexKind = "auto"

@@ -63,7 +63,7 @@ class NeuralBlocker(Blocker[NeuralIndex[StoreT]]):
     steps: int | None = None
     """None scales with the data: `epochs`, within `token_budget`. 0 leaves the checkpoint untrained."""
     epochs: float = 3.0
-    token_budget: int | None = 300_000
+    token_budget: int | None = 72_000
     """The most tokens that training's anchors may hold in all, which bounds its time on any table."""
     batch_size: int = 32
     learning_rate: float = 1e-4

@@ -119,7 +119,7 @@ class Encoder(nn.Module, ABC, Generic[V]):
         alter: Callable[[Tensor, Tensor], Tensor] | None,
         size: int,
     ) -> list[Any]:
-        outputs = {}
+        outputs: dict[int, Any] = {}
         for rows in _batches_of_like_length([len(ids) for ids in tokens], size):
             padding = self.model.tokenizer.pad_token_id
             ids, mask = padded([torch.tensor(tokens[row]) for row in rows], padding)

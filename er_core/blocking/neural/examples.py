@@ -78,7 +78,7 @@ class Examples:
 
     def batch(self, rows: np.ndarray, rng: Generator) -> Batch:
         entities = self.entities[rows]
-        partners = rng.integers(*(self.entities.searchsorted(entities, side) for side in ("left", "right")))  # type: ignore[call-overload]
+        partners = rng.integers(*(self.entities.searchsorted(entities, side) for side in ("left", "right")))
         return Batch(
             [as_record(text) for text in self.texts[rows]],
             [as_record(text) for text in self.texts[partners]],

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from sentence_transformers import SparseEncoder
+from sentence_transformers.base.modules import Normalize
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from er_core.blocking.neural.encoder import Encoder, Features
 
@@ -32,9 +34,15 @@ class TermEncoder(Encoder[TermWeights]):
         pooled = {"token_embeddings": torch.stack(highest).float()[:, None], "attention_mask": mask[:, :1]}
         return self.model[1].train()(pooled)["sentence_embedding"].unbind()  # `eval` would work in place
 
+    def scaled(self, weights: Tensor) -> Tensor:
+        """Rows of unit length, if the model ends in a normalisation."""
+        return normalize(weights) if isinstance(self.model[-1], Normalize) else weights
+
     def compact(self, outputs: Sequence[Tensor]) -> list[TermWeights]:
         heaviest = torch.stack(list(outputs)).topk(min(MAX_TERMS, len(outputs[0])))
-        rows = zip(heaviest.indices.int().cpu().numpy(), heaviest.values.cpu().numpy(), strict=True)
+        rows = zip(
+            heaviest.indices.int().cpu().numpy(), self.scaled(heaviest.values).cpu().numpy(), strict=True
+        )
         return [TermWeights(terms[weights > 0], weights[weights > 0]) for terms, weights in rows]
 
 

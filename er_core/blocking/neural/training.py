@@ -35,6 +35,9 @@ class Objective(nn.Module, ABC, Generic[S]):
     def forward(self, batch: Batch, progress: float, rng: Generator) -> Tensor:
         """The loss. `progress` runs from 0 to 1."""
 
+    def prepare(self, examples: Examples, rng: Generator) -> None:
+        """Called before the first step."""
+
     def groups(self, texts: np.ndarray, rng: Generator) -> np.ndarray:
         """Texts of one group share their batches."""
         return np.zeros(len(texts), int)
@@ -72,6 +75,7 @@ class Training:
         scaler = torch.amp.GradScaler(best_device().type, enabled=self.dtype == torch.float16)
         rng = np.random.default_rng(self.seed)
         batches = plan_batches(self.examples, self.steps, self.batch_size, objective.groups, rng)
+        objective.prepare(self.examples, rng)
         first = 0
         if saved := checkpoint.load():
             first = saved["step"]
