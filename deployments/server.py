@@ -13,9 +13,9 @@ from urllib.parse import urlsplit
 from filelock import FileLock, Timeout
 
 from deployments.environment import prefect_home, server_settings, use_api
+from deployments.loopback import HOST, listen
 from er_core.errors import UserError
 
-HOST = "127.0.0.1"
 START_SECONDS = 180
 STOP_SECONDS = 20
 
@@ -48,7 +48,7 @@ def running_server(port: int, with_ui: bool) -> Iterator[Server]:
     """Start a server on the workspace's database, and point this process at it. Port 0 is any free one."""
     starting = FileLock(prefect_home() / "starting.lock")  # two servers must not migrate one database at once
     with starting:
-        with _listen(port) as listener, (prefect_home() / "server.log").open("ab") as log:
+        with listen(port) as listener, (prefect_home() / "server.log").open("ab") as log:
             server = Server(listener.getsockname()[1], starting)
             use_api(f"{server.url}/api")
             arguments = [str(listener.fileno()), *(["--ui"] if with_ui else [])]
@@ -119,13 +119,6 @@ def _stopped(api_url: str) -> bool:
         return False
     with socket.socket() as probe:
         return probe.connect_ex((HOST, address.port or 80)) != 0
-
-
-def _listen(port: int) -> socket.socket:
-    try:
-        return socket.create_server((HOST, port))
-    except (OSError, OverflowError) as error:
-        raise UserError(f"Cannot listen on {HOST}:{port}: {error}. Choose another with --port.") from error
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

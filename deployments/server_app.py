@@ -8,35 +8,8 @@ import threading
 
 import uvicorn
 from prefect.server.api.server import create_app
-from starlette.datastructures import Headers
-from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
-from starlette.websockets import WebSocketClose
 
-
-def local_only(app: ASGIApp) -> ASGIApp:
-    """Refuse what another site's page asks, by its Origin, or by its Host once its name resolves to us.
-
-    CORS is not enough: it hides the answer, but lets a simple request or a WebSocket through.
-    """
-
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or _is_local(Headers(scope=scope)):
-            await app(scope, receive, send)
-        elif scope["type"] == "websocket":
-            await WebSocketClose()(scope, receive, send)
-        else:
-            await PlainTextResponse("Other web origins are refused.", status_code=403)(scope, receive, send)
-
-    return guarded
-
-
-def _is_local(headers: Headers) -> bool:
-    host = headers.get("host", "")
-    return host.partition(":")[0] in ("127.0.0.1", "localhost") and headers.get("origin") in (
-        None,
-        f"http://{host}",
-    )
+from deployments.loopback import local_only
 
 
 def _stop_with_parent() -> None:

@@ -6,7 +6,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-HOST = "127.0.0.1"
+from deployments.loopback import local_only
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -22,7 +22,7 @@ _HEADERS = {
 
 
 def same_origin_only(app: ASGIApp) -> ASGIApp:
-    """Refuse another site's page by its Origin, or by its Host once its name resolves to us."""
+    """Refuse another site's page, and keep it from framing or embedding ours."""
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -30,12 +30,7 @@ def same_origin_only(app: ASGIApp) -> ASGIApp:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        headers = Headers(scope=scope)
-        host = headers.get("host", "")
-        is_ours = host.partition(":")[0] in (HOST, "localhost")
-        allowed = is_ours and headers.get("origin") in (None, f"http://{host}")
-        reply = app if allowed else PlainTextResponse("Other hosts and web origins are refused.", 403)
-        await reply(scope, receive, send_with_headers)
+        await local_only(app)(scope, receive, send_with_headers)
 
     return guarded
 

@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import socket
 import threading
 import webbrowser
 from contextlib import closing
@@ -11,8 +10,8 @@ from tempfile import TemporaryDirectory
 
 import uvicorn
 
+from deployments.loopback import HOST, listen
 from er_app.progress import showing_progress
-from er_app.review.guard import HOST
 from er_app.terminal import printable
 from er_core.errors import UserError
 from er_core.review.worker import Worker
@@ -24,7 +23,7 @@ def serve(out: Path, port: int, audit_size: int, open_browser: bool) -> None:
     """Ends on Ctrl-C, or on a signal that the caller has turned into that."""
     if out.exists() and not os.access(out, os.W_OK):
         raise UserError(f"Answers cannot be saved in {out}, which is read-only. Review a copy of it.")
-    with _listen(port) as listener, closing(Worker(out, audit_size)) as worker:
+    with listen(port) as listener, closing(Worker(out, audit_size)) as worker:
         with showing_progress("Opening the result"):
             # Imported only now, while the worker starts.
             from er_app.review.api import create_app
@@ -53,17 +52,6 @@ def serve(out: Path, port: int, audit_size: int, open_browser: bool) -> None:
         status = session.status()
     if status["behind"]:
         print("Your answers are saved, but not yet in the result. Finish takes them in, and so does a rerun.")
-
-
-def _listen(port: int) -> socket.socket:
-    try:
-        listener = socket.create_server((HOST, port))
-    except (OSError, OverflowError) as error:
-        raise UserError(
-            f"Cannot listen on {HOST}:{port}: {error}. Leave out --port for a free one."
-        ) from error
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)  # or each reply waits 40 ms
-    return listener
 
 
 def _open_in_browser(address: str, private: Path) -> None:

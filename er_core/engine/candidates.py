@@ -11,6 +11,8 @@ from er_core.storage import read_arrays, write_arrays
 
 NEIGHBOURS = 10
 _FEWEST_NEIGHBOURS = 2
+_PAIRS_AFFORDED = 250_000
+"""A small table takes up to twice the neighbours, which helps where look-alikes crowd out duplicates."""
 
 
 @dataclass
@@ -36,6 +38,8 @@ def retrieve(job: Job) -> Candidates:
     keys, cosines = [], []
     for rows in sides:
         k = max(_FEWEST_NEIGHBOURS, NEIGHBOURS * min(job.sizes) // len(rows))
+        if not job.link:
+            k = int(np.clip(_PAIRS_AFFORDED // len(rows), k, 2 * k))
         found, cosine = records.neighbours(rows, k)
         a, b = np.broadcast_to(rows[:, None], found.shape)[found >= 0], found[found >= 0]
         keys.append(np.minimum(a, b) * records.rows + np.maximum(a, b))

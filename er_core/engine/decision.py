@@ -53,7 +53,7 @@ def decide(
     order, size = job.canonical, len(job.row_of)
     rows = job.row_of[order]
     first_copy = np.searchsorted(rows, np.arange(job.records.rows))
-    tags = _tags(job, model, must_agree)[order]
+    tags = entity_tags(job, model, must_agree)[order]
     bound = _labelled(labels, np.argsort(order))
     between = _Edges(first_copy[scores.left], first_copy[scores.right], scores.probability)
     edges = _joined(
@@ -121,8 +121,11 @@ def agreement_form(values: pd.Series) -> pd.Series:
     return values.str.normalize("NFKC").str.casefold().str.replace(r"\s+", "", regex=True)
 
 
-def _tags(job: Job, model: Model, must_agree: Sequence[int]) -> np.ndarray:
-    """By position, numbers on which an entity's records may not differ; 0 is no objection."""
+def entity_tags(job: Job, model: Model, must_agree: Sequence[int]) -> np.ndarray:
+    """By position, numbers on which an entity's records may not differ; 0 is no objection.
+
+    There is a column for each of `must_agree`, then those of a stated relation.
+    """
     tags = []
     for column in must_agree:
         values = agreement_form(job.values.iloc[:, column])

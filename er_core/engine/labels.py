@@ -7,11 +7,20 @@ import pandas as pd
 
 from er_core.engine.job import Job
 
+_INDEPENDENT_LABELS = 2
+
 
 class Labels(NamedTuple):
     left: np.ndarray
     right: np.ndarray
     label: np.ndarray
+
+    @property
+    def weight(self) -> np.ndarray:
+        """Many labels of one kind on one record, as from splitting it off, are hardly more than one."""
+        ends = np.stack([self.left, self.right]) * 2 + self.label.astype(np.int64)
+        _, same, counts = np.unique(ends, return_inverse=True, return_counts=True)
+        return np.minimum(1, _INDEPENDENT_LABELS / counts[same].max(axis=0))
 
     @classmethod
     def of(cls, job: Job, labels: pd.DataFrame | None) -> Self:

@@ -45,7 +45,7 @@ def _fit_mixture(job: Job, candidates: Candidates, known: Labels) -> Mixture:
     copied = job.copied_rows[: 0 if job.link else _MIXTURE_PAIRS]
     left = np.concatenate([candidates.left[drawn], copied, known.left])
     right = np.concatenate([candidates.right[drawn], copied, known.right])
-    stands_for = np.concatenate([1 / chance[drawn], np.ones(len(copied) + len(known.label))])
+    stands_for = np.concatenate([1 / chance[drawn], np.ones(len(copied)), known.weight])
     labels = np.concatenate([np.full(len(left) - len(known.label), np.nan), known.label])
     return Mixture.fit(job, left, right, stands_for, labels)
 
@@ -73,6 +73,5 @@ def _correct_by_labels(job: Job, known: Labels, mixture: Mixture) -> Regression:
     design = Design(job, known.left, known.right, mixture, _FREEDOM)
     anchor = np.zeros(design.inputs.shape[1])
     anchor[-2] = _MIXTURE_KEPT / design.scales[0]
-    return design.regression(
-        fit_coefficients(design.inputs, known.label, np.ones(len(known.label)), 1.0, anchor, anchor)
-    )
+    coefficients = fit_coefficients(design.inputs, known.label, known.weight, 1.0, anchor, anchor)
+    return design.regression(coefficients)

@@ -53,6 +53,7 @@ class LinkSample:
         self.labels = np.append(np.full(chosen.sum(), np.nan), known.label)
         self.is_labelled = ~np.isnan(self.labels)
         self.inner = np.append(inner[chosen], known.left < left_rows)
+        self.weights = np.append(inner[chosen], _LABEL_WEIGHT * known.weight)
         self.design = Design(job, self.left, self.right, mixture, (1.0, _INTERCEPT_SCALE))
         self.anchor = self._first_coefficients()
         self.confirmed = self.design.mixture_odds > 0
@@ -77,7 +78,6 @@ class LinkSample:
     def fit(self, mean_partners: tuple[float, float]) -> tuple[Regression | None, float]:
         """The regression and the number of matches; no regression where the tables taught it nothing."""
         inputs, anchor, confirmed = self.design.inputs, self.anchor, self.confirmed
-        weights = np.where(self.is_labelled, _LABEL_WEIGHT, self.inner)
         most = max(SEVERAL, min(mean_partners))
         sides = [
             rows for rows, mean in zip((self.left, self.right), mean_partners, strict=True) if mean <= most
@@ -89,7 +89,7 @@ class LinkSample:
         prior, coefficients = PartnerPrior(self.job.sizes, mean_partners, self._matches(targets)), anchor
         for _ in range(_ROUNDS):
             coefficients = fit_coefficients(
-                inputs[taught], targets[taught], weights[taught], _PENALTY, anchor, coefficients
+                inputs[taught], targets[taught], self.weights[taught], _PENALTY, anchor, coefficients
             )
             odds = inputs @ coefficients.astype(np.float32)
             bound = np.where(self.is_labelled, 100 * (self.labels - 0.5), odds)

@@ -78,8 +78,8 @@ class Result:
 
     @cached_property
     def review(self) -> pd.DataFrame:
-        """The least certain pairs. Fill in `label`, and pass the frame as `labels`."""
-        return review_sheet(self.problem, questions(self.problem, self.outcome))
+        """The most instructive pairs. Fill in `label`, and pass the frame as `labels`."""
+        return review_sheet(self.problem, questions(self.problem, self.job, self.outcome))
 
     @cached_property
     def changes(self) -> pd.DataFrame:

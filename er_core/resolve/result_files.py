@@ -50,7 +50,7 @@ def write_files(result: "Result", new: Path) -> None:
     write_csv(result.stable_ids.changes, new / folder.CHANGES)
     write_csv(history, new / folder.ALL_CHANGES)
 
-    asked = questions(problem, outcome)
+    asked = questions(problem, result.job, outcome)
     write_sheet(review_sheet(problem, asked), new / folder.REVIEW)
     if len(problem.answers):
         write_sheet(_answer_sheet(problem), new / folder.ANSWERS)

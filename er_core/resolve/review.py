@@ -21,14 +21,14 @@ MOST_REPEATS = 2
 MOST_CONSIDERED = 20_000
 
 
-def questions(problem: Problem, outcome: Outcome, job: "Job | None" = None) -> pd.DataFrame:
+def questions(problem: Problem, job: "Job", outcome: Outcome) -> pd.DataFrame:
     """Unanswered pairs, the most instructive first."""
     pairs, count = outcome.pairs, len(problem.records)
     asked = np.isin(_codes(pairs, count), _codes(problem.answers, count), kind="sort")
     margin = np.abs(_log_odds(pairs["score"].to_numpy("float64")) - _log_odds(np.array(problem.threshold)))
     order = np.argsort(margin, kind="stable")
     order = order[~asked[order]]
-    if len(order) and job:
+    if len(order):
         order = order[: engine.pairs_weighed(job)]
         doubt = 0.5 / (1 + np.cosh(margin[order].clip(max=30)))
         weighed, answered = (frame[list(SIDES)].to_numpy() for frame in (pairs.take(order), problem.answers))

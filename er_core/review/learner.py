@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import er_core.engine as engine
-from er_core.engine.decision import _tags
+from er_core.engine.decision import entity_tags
 from er_core.resolve import folder, steps
 from er_core.resolve.answer_log import AnswerLog
 from er_core.resolve.columns import spelled_out
@@ -95,7 +95,7 @@ class Learner:
 
     def _lesson(self) -> Lesson:
         result = self._result
-        asked = questions(result.problem, result.outcome)[["left", "right"]].to_numpy().tolist()
+        asked = questions(result.problem, result.job, result.outcome)[["left", "right"]].to_numpy().tolist()
         grouping = Grouping(result.outcome, result.entity_ids)
         return Lesson(self._learned, grouping, [ordered(*pair) for pair in asked])
 
@@ -105,5 +105,5 @@ def _rules(result: Result) -> list[Rule]:
     names = (spelled_out(problem.columns[at]) for at in problem.must_agree)
     faults = [f"they differ in {name}, which must agree" for name in names]
     faults += [f"the relation is {result.model.relation}"] * 2
-    tags = _tags(result.job, result.model, problem.must_agree)
+    tags = entity_tags(result.job, result.model, problem.must_agree)
     return [Rule(column, fault) for column, fault in zip(tags.T, faults, strict=False)]

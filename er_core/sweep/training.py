@@ -9,25 +9,24 @@ from pathlib import Path
 
 from er_core.method import TRAINING_LOG, Method
 from er_core.stages.store import Facts, scratch_folder
-from er_core.stages.timing import stopwatch
 
 
 def fit_and_save(method: Method, fit: Callable[[], object], folder: Path) -> Facts:
     """The seconds are those of one unbroken run: work after an attempt's last checkpoint counts once."""
     checkpoints, log = scratch_folder(folder) / "checkpoints", scratch_folder(folder) / "clock.log"
     checkpoints.mkdir(parents=True, exist_ok=True)
-    earlier = _seconds_kept(checkpoints, log)
-    with stopwatch() as clock, log.open("a", buffering=1) as readings:
+    start = time.perf_counter() - _seconds_kept(checkpoints, log)
+    with log.open("a", buffering=1) as readings:
 
         def note_reading(_: str = "") -> None:
             """As training goes, since a killed process writes nothing more."""
-            readings.write(f"{time.time():.3f} {earlier + clock():.3f}\n")
+            readings.write(f"{time.time():.3f} {time.perf_counter() - start:.3f}\n")
 
         note_reading()
         with hearing_progress(note_reading):
             method.resume_from(checkpoints)
             fit()
-        seconds = earlier + clock()
+        seconds = time.perf_counter() - start
     method.save(folder)
     return {"seconds": seconds}
 

@@ -52,7 +52,7 @@ def test_a_busy_port_and_a_wrong_folder_are_named(out, tmp_path, capsys, monkeyp
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert main(["review", str(out), "--port", str(taken.getsockname()[1])]) == 2
-    assert "Leave out --port" in capsys.readouterr().err
+    assert "Choose another with --port" in capsys.readouterr().err
     assert main(["review", str(tmp_path / "nowhere")]) == 2
     assert "holds no result" in capsys.readouterr().err
     assert not (tmp_path / "nowhere").exists()
