@@ -89,7 +89,10 @@ class _SparseRanking(Objective[SpladeBlocker]):
         if not self.settings.start_terms:
             return
         with torch.no_grad():
-            weights = torch.stack(self.encoder(examples.texts[examples.sample(_SAMPLE, rng)].tolist()))
+            texts = examples.texts[examples.sample(_SAMPLE, rng)]
+            weights = torch.stack(
+                [self.encoder([text])[0] for text in texts]
+            )  # singly, as memory may be short
             kept = min(self.settings.start_terms, weights.shape[1]) * len(weights)
             self.encoder.backbone.get_output_embeddings().bias -= (
                 weights.flatten().topk(kept).values[-1].expm1()

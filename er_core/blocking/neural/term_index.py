@@ -1,6 +1,7 @@
 """Learned sparse vectors in the shared sparse search."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -9,8 +10,12 @@ import numpy as np
 from er_core.blocking.neural.term_encoder import TermWeights
 from er_core.blocking.sparse_search import Effort, Shard, build_shard, search_shard
 from er_core.blocking.tfidf import search_effort
+from er_core.compiled import map_ranges
 from er_core.storage import read_arrays, read_json, write_arrays, write_json
 from er_core.text.terms import Sparse
+
+_QUERIES_AT_ONCE = 256
+"""Few enough that a small table keeps every core busy."""
 
 
 @dataclass
@@ -30,8 +35,17 @@ class TermIndex:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Exact where `effort` is None."""
         budget = search_effort(self.shard.records.rows, k, effort) if effort else Effort()
-        frequency = np.diff(self.shard.postings.start).astype(np.int32)
-        return search_shard(self.shard, as_sparse(queries), frequency, k, np.full(len(queries), -1), budget)
+        frequency = self._frequency
+        every = as_sparse(queries)
+        known = np.flatnonzero(frequency[every.index])  # many of a query's terms are in no record
+        asked = Sparse(known.searchsorted(every.start), every.index[known], every.value[known])
+
+        def search_some(first: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+            no_skip = np.full(stop - first, -1)
+            return search_shard(self.shard, asked.between(first, stop), frequency, k, no_skip, budget)
+
+        rows, scores = zip(*map_ranges(search_some, len(queries), _QUERIES_AT_ONCE), strict=True)
+        return np.concatenate(rows), np.concatenate(scores)
 
     def save(self, folder: Path) -> None:
         write_json(folder / "terms.json", {"vocabulary": len(self.shard.highest)})
@@ -41,6 +55,10 @@ class TermIndex:
     def load(cls, folder: Path) -> Self:
         vocabulary = read_json(folder / "terms.json")["vocabulary"]
         return cls(build_shard(Sparse(**read_arrays(folder)), vocabulary))
+
+    @cached_property
+    def _frequency(self) -> np.ndarray:
+        return np.diff(self.shard.postings.start).astype(np.int32)
 
 
 def as_sparse(records: list[TermWeights]) -> Sparse:

@@ -76,8 +76,10 @@ def test_late_interaction_finds_the_best_of_all_pairs_from_a_shortlist(kind):
     assert_top(index.search(queries, 3, neighbours=1, probes=1, shortlist=200), max_sim, 3, tolerance=1e-4)
 
 
-def test_term_search():
+def test_term_search(monkeypatch):
+    monkeypatch.setattr("er_core.blocking.neural.term_index._QUERIES_AT_ONCE", 7)
     weights = np.maximum(np.random.default_rng(2).normal(-1.2, 1, (120, 60)), 0).astype(np.float32)
+    weights[20:, ::4] = 0  # terms that only queries have
     records = [TermWeights(np.flatnonzero(row).astype(np.int32), row[row > 0]) for row in weights]
     found = TermIndex.build(records[20:], 60).search(records[:20], 5, None)
     assert_top(found, weights[:20] @ weights[20:].T, 5)

@@ -1,11 +1,13 @@
 """The shared loop, and what each objective adds to it."""
 
 import logging
+import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
 
 from er_core.blocking.neural.encoder import Encoder
 from er_core.blocking.neural.examples import Examples
@@ -23,7 +25,15 @@ def objective_and_batch(blocker, table):
     return objective, Examples.gather(table, None, None, 128).batch(np.arange(12), np.random.default_rng(0))
 
 
-def test_supervision_teaches_matches_that_share_nothing(name, tiny):
+def test_supervision_teaches_matches_that_share_nothing(name, tiny, tiny_checkpoint, tmp_path):
+    # SPLADE has no gradient between records without a common term, so its head starts with more of them.
+    checkpoint = shutil.copytree(tiny_checkpoint, tmp_path / "wordy")
+    tensors = load_file(tiny_checkpoint / "model.safetensors")
+    save_file(
+        tensors | {"cls.predictions.bias": tensors["cls.predictions.bias"] / 4},
+        checkpoint / "model.safetensors",
+    )
+    extra = {"checkpoint": str(checkpoint), "start_terms": 200} if name == "splade" else {}
     rng = np.random.default_rng(0)
     left, right = (
         pd.DataFrame({"t": ["".join(rng.choice(list(letters), 6)) for _ in range(16)]}, index=list(ids))
@@ -33,7 +43,7 @@ def test_supervision_teaches_matches_that_share_nothing(name, tiny):
 
     def recall(supervised):
         settings = {"steps": 30, "batch_size": 32, "learning_rate": 0.01, "trained_layers": None}
-        blocker = tiny(name, supervised=supervised, **settings).fit(left, right, matches)
+        blocker = tiny(name, supervised=supervised, **settings, **extra).fit(left, right, matches)
         assert blocker.uses_labels == supervised
         return among(matches, blocker.retrieve(blocker.build_index(right), left, 2)).mean()
 
@@ -139,7 +149,8 @@ def test_sudowoodo_cuts_one_span_and_groups_like_records(tiny, people):
 
 def test_the_flops_penalty_makes_splade_sparser(tiny, people):
     def terms(flops_weight):
-        blocker = tiny("splade", steps=15, learning_rate=0.01, flops_weight=flops_weight).fit(people.left)
+        settings = {"steps": 15, "learning_rate": 0.01, "cosine": False, "flops_weight": flops_weight}
+        blocker = tiny("splade", **settings).fit(people.left)
         return sum(len(record.terms) for record in blocker.encode(people.left))
 
     assert terms(10) < 0.8 * terms(1e-9)
