@@ -13,6 +13,7 @@ DIFFERENT, FAINT, PARTLY, MOSTLY, ONE_WITHIN_OTHER, RESPELLED, TYPO, EQUAL = ran
 WITH_SHARED_WORD = 8
 """Added to a level below EQUAL if the two cells have a word in common."""
 MISSING = 15
+OTHER_NAME, OTHER_DATE = 1, 2
 
 
 class Comparison(NamedTuple):
@@ -25,8 +26,8 @@ class Comparison(NamedTuple):
     """How rare the codes are where each record has its own in the same column."""
     shared_code: np.ndarray
     """How rare the rarest code is that both records hold."""
-    two_people: np.ndarray
-    """Whether a name and a fixed date both differ outright, which one slip or one move does not explain."""
+    outright: np.ndarray
+    """OTHER_NAME if a name differs by more than its spelling, plus OTHER_DATE if a fixed date does."""
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
@@ -45,7 +46,7 @@ def _compare(
     pairs, columns = equal_surprise.shape
     levels, surprise = np.empty((pairs, columns), np.uint8), np.zeros((pairs, columns), np.float32)
     conflict, rival_codes = np.empty(pairs, np.float32), np.zeros(pairs, np.float32)
-    shared_code, two_people = np.zeros(pairs, np.float32), np.zeros(pairs, np.bool_)
+    shared_code, outright = np.zeros(pairs, np.float32), np.zeros(pairs, np.uint8)
     for pair in range(pairs):
         against, other_name, other_date = 0.0, False, False
         for column in range(columns):
@@ -70,8 +71,8 @@ def _compare(
             )
         agreed = features[pair, columns, F.SHARED_MASS.value] + features[pair, columns, F.TYPO_MASS.value]
         conflict[pair] = against / (against + agreed + 1e-6)
-        two_people[pair] = other_name and other_date
-    return levels, surprise, conflict, rival_codes, shared_code, two_people
+        outright[pair] = OTHER_NAME * other_name + OTHER_DATE * other_date
+    return levels, surprise, conflict, rival_codes, shared_code, outright
 
 
 @inline

@@ -4,7 +4,7 @@ Against strangers this is Fellegi and Sunter's model: each column's level weighs
 occurs in matches over how often it occurs in random pairs, and a shared value weighs more the rarer it is.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -12,7 +12,14 @@ import numpy as np
 from er_core.engine.column_roles import ColumnRoles
 from er_core.engine.comparison import DIFFERENT, EQUAL, MISSING, Comparison, compare
 from er_core.engine.job import Job
-from er_core.engine.relatives import EVEN_MIX, duplicate_odds, duplicate_share, fit_mix, profile_likelihoods
+from er_core.engine.relatives import (
+    EVEN_MIX,
+    coincidence_share,
+    duplicate_odds,
+    duplicate_share,
+    fit_mix,
+    profile_likelihoods,
+)
 
 _USUAL_LEVELS = np.array([6, 2, 2, 2, 2, 2, 7, 65, 2, 1, 1, 2, 3, 2, 1]) / 100
 """How matches are taken to agree before the table has been seen, and the pull towards that, in pairs."""
@@ -40,7 +47,8 @@ class Mixture:
     mix: np.ndarray
     kin_weights: np.ndarray
     """Like `level_weights`, but against relatives: a household shares its address, not its names."""
-    kin_shift: np.ndarray
+    kin_shift: np.ndarray = field(default_factory=lambda: np.array(0.0))
+    coincidence: np.ndarray = field(default_factory=lambda: np.array(1.0))
 
     @classmethod
     def fit(
@@ -50,15 +58,14 @@ class Mixture:
         records, roles = job.records, ColumnRoles.of(job.records)
         pairs = _compared(job, roles, left, right)
         by_chance = _chance_of_levels(_compared(job, roles, *_random_pairs(job)), pairs)
-        likelihoods = profile_likelihoods(pairs)
         blank = np.zeros((len(job.columns), MISSING + 1))
-        model = cls(
-            blank, np.array(roles), np.array(_FIRST_MATCHES_PER_RECORD), EVEN_MIX, blank.copy(), np.array(0.0)
-        )
+        model = cls(blank, np.array(roles), np.array(_FIRST_MATCHES_PER_RECORD), EVEN_MIX, blank.copy())
         in_matches = np.tile(_USUAL_LEVELS, (len(job.columns), 1))
         for round_number in range(_ROUNDS):
             model.level_weights[:, :MISSING] = np.log(in_matches / by_chance)
             beats_chance = sigmoid(model.column_odds(pairs).sum(axis=1) + model.prior(job))
+            model.coincidence = np.array(coincidence_share(pairs, beats_chance * stands_for))
+            likelihoods = profile_likelihoods(pairs, float(model.coincidence))
             model.mix = fit_mix(likelihoods, beats_chance * stands_for, model.mix)
             by_profile, by_levels = duplicate_odds(likelihoods, model.mix), model._kin_odds(pairs).sum(axis=1)
             model.kin_shift = _same_total(by_profile, by_profile + by_levels, beats_chance * stands_for)
@@ -89,7 +96,7 @@ class Mixture:
     def odds(self, job: Job, pairs: Comparison) -> np.ndarray:
         """Log odds of being neither strangers nor relatives."""
         strangers = -self.column_odds(pairs).sum(axis=1) - self.prior(job)
-        by_profile = duplicate_odds(profile_likelihoods(pairs), self.mix)
+        by_profile = duplicate_odds(profile_likelihoods(pairs, float(self.coincidence)), self.mix)
         relatives = -by_profile - self._kin_odds(pairs).sum(axis=1) - self.kin_shift
         return -np.logaddexp(strangers + np.logaddexp(0, relatives), relatives)
 

@@ -7,7 +7,7 @@ a mixture of a few fixed profiles of conflict, and the table decides how much of
 
 import numpy as np
 
-from er_core.engine.comparison import Comparison
+from er_core.engine.comparison import OTHER_DATE, OTHER_NAME, Comparison
 
 _CONFLICT = np.array([0, 0.03, 0.075, 0.15, 0.25, 0.375, 0.55])
 _PROFILES = np.array(
@@ -23,7 +23,7 @@ _DUPLICATES = 2
 _RARE_CODE = 0.5
 _KEY_CODE, _RELATIVES_SHARE_KEY = 0.75, 0.1
 """Relatives seldom share a code that is this rare, unless another code tells them apart."""
-_TWO_PEOPLE = 0.05
+_LEAST_COINCIDENCE = 0.2
 _LEAST_DUPLICATE_SHARE = 0.04
 """Keeps a pair with no conflict at all a match, however many relatives surround it."""
 _ROUNDS = 15
@@ -32,14 +32,24 @@ EVEN_MIX = np.array([0.25, 0.25, 0.2, 0.2, 0.1])
 _UNSEEN = np.array([1.5, 1.5, 0.7, 0.7, 0.7])
 
 
-def profile_likelihoods(comparison: Comparison) -> np.ndarray:
+def coincidence_share(comparison: Comparison, beats_chance: np.ndarray) -> float:
+    """Of the pairs with both another name and another date, the share that two separate errors explain.
+
+    The rest are two people, such as a parent and a child. It is squared, since the name or the date alone
+    also differs in some of those.
+    """
+    neither, name, date, both = np.bincount(comparison.outright, beats_chance, 4)
+    return float(np.clip(name * date / (neither + 1) / (both + 3), _LEAST_COINCIDENCE, 1) ** 2)
+
+
+def profile_likelihoods(comparison: Comparison, coincidence: float) -> np.ndarray:
     """Shape (pairs, profiles)."""
     by_conflict = [np.interp(comparison.conflict, _CONFLICT, np.log(shares)) for shares in _PROFILES[:, :-1]]
     has_codes = comparison.rival_codes[:, None] > _RARE_CODE
     likelihoods = np.exp(np.column_stack(by_conflict))
     likelihoods *= np.where(has_codes, _PROFILES[:, -1], 1 - _PROFILES[:, -1])
     likelihoods[(comparison.shared_code > _KEY_CODE) & ~has_codes[:, 0], _DUPLICATES:] *= _RELATIVES_SHARE_KEY
-    likelihoods[comparison.two_people, :_DUPLICATES] *= _TWO_PEOPLE
+    likelihoods[comparison.outright == OTHER_NAME + OTHER_DATE, :_DUPLICATES] *= coincidence
     return likelihoods
 
 
