@@ -35,10 +35,7 @@ class TermIndex:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Exact where `effort` is None."""
         budget = search_effort(self.shard.records.rows, k, effort) if effort else Effort()
-        frequency = self._frequency
-        every = as_sparse(queries)
-        known = np.flatnonzero(frequency[every.index])  # many of a query's terms are in no record
-        asked = Sparse(known.searchsorted(every.start), every.index[known], every.value[known])
+        asked, frequency = as_sparse(queries), self._frequency
 
         def search_some(first: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
             no_skip = np.full(stop - first, -1)
