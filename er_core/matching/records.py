@@ -22,7 +22,7 @@ ColumnPair = tuple[str | None, str | None]
 """A column's name in the left and the right table; None where that table has no such column."""
 
 _LONG_CELL_WORDS = 12
-"""A longer cell counts as this many words, so that a family's shared description does not drown its titles."""
+"""A longer cell counts as this many words, so that a shared description does not drown the titles."""
 _UNSEEN_VALUES = 100
 """A tiny table makes every value look common. A column of mostly unique values stands for this many more."""
 
