@@ -17,6 +17,8 @@ from er_core.errors import UserError
 _MEAN_NEEDED = 0.8
 """Two groups join if their pairs average this share of the threshold: sparse records have many weak pairs."""
 _MEAN_TO_LOOK = 0.3
+_MOST_LOOKS, _UNSCORED_SHARE = 6, 0.02
+"""A long chain is sampled thinly, so it breaks up over several looks."""
 _FULL_ENOUGH = 0.75
 """Identical records are one entity, whatever the model says, if they fill this share of the usual cells."""
 _BELOW_CERTAIN = 1 - 1e-9
@@ -67,15 +69,21 @@ def decide(
     def cluster(edges: _Edges, mean_needed: float) -> np.ndarray:
         return link_by_evidence(size, *edges, threshold, mean_needed * threshold, tags)
 
-    if model.mean_partners is None:
-        # Retrieval missed some pairs within a group. Unscored, they could not speak against a chain.
-        a, b = pairs_within(cluster(edges, _MEAN_TO_LOOK)[first_copy])
-        new = ~np.isin(a * job.records.rows + b, scores.left * job.records.rows + scores.right)
+    competing = model.mean_partners is not None
+    group = cluster(edges, _MEAN_NEEDED if competing else _MEAN_TO_LOOK)
+    # Retrieval missed some pairs within a group. Unscored, they could not speak against a chain.
+    for look in range(0 if competing else _MOST_LOOKS):
+        a, b = pairs_within(group[first_copy])
+        scored = np.append(edges.left * size + edges.right, -1)
+        keys = first_copy[a] * size + first_copy[b]
+        new = scored[np.searchsorted(scored[:-1], keys)] != keys
         if job.link:
             new &= (a < job.records.split) & (b >= job.records.split)
+        if look and new.sum() <= _UNSCORED_SHARE * len(new):
+            break
         a, b = a[new], b[new]
         edges = _joined(size, edges, _Edges(first_copy[a], first_copy[b], sigmoid(model.odds(job, a, b))))
-    group = cluster(edges, _MEAN_NEEDED)
+        group = cluster(edges, _MEAN_NEEDED)
 
     together = group[edges.left] == group[edges.right]
     if (broken := (edges.probability == TOGETHER) & ~together).any():

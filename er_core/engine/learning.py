@@ -6,7 +6,7 @@ import pandas as pd
 from er_core.engine.candidates import Candidates
 from er_core.engine.job import Job
 from er_core.engine.labels import Labels
-from er_core.engine.mixture import Mixture
+from er_core.engine.mixture import Mixture, sigmoid
 from er_core.engine.model import Model
 from er_core.engine.regression import Design, Regression, fit_coefficients
 from er_core.engine.relation import SEVERAL, Relation, has_one_partner, relation_of
@@ -16,6 +16,8 @@ _MIXTURE_PAIRS = 50_000
 _FREEDOM = 0.3, 3.0
 """How far labels may move the mixture's weight, and the intercept, as a feature's weight moves by 1."""
 _MIXTURE_KEPT = 0.8
+_UNLABELLED_PAIRS, _MIXTURE_WORTH = 3000, 50
+"""The mixture's verdicts on that many candidates are worth this many labels, until labels outnumber them."""
 _NO_COMPETITION = 1.5
 """From this mean number of partners on both sides, a record's other candidates say nothing against a pair."""
 
@@ -31,7 +33,7 @@ def learn(
     if job.link and len(candidates.left):
         _learn_competition(model, LinkSample(job, candidates, known, model.mixture))
     if model.regression is None and len(known.label):
-        model.regression = _correct_by_labels(job, known, model.mixture)
+        model.regression = _correct_by_labels(job, candidates, known, model.mixture)
     return model
 
 
@@ -68,10 +70,20 @@ def _learn_competition(model: Model, sample: LinkSample) -> None:
         model.partnered_share = matches / min(sample.job.sizes)
 
 
-def _correct_by_labels(job: Job, known: Labels, mixture: Mixture) -> Regression:
+def _correct_by_labels(job: Job, candidates: Candidates, known: Labels, mixture: Mixture) -> Regression:
     """Labels move the mixture's odds rather than replace them, so a handful can do little harm."""
-    design = Design(job, known.left, known.right, mixture, _FREEDOM)
+    others = np.s_[:: len(candidates.left) // _UNLABELLED_PAIRS + 1]
+    left, right = (
+        np.append(known.left, candidates.left[others]),
+        np.append(known.right, candidates.right[others]),
+    )
+    design = Design(job, left, right, mixture, _FREEDOM)
+    # Questions are odd and doubtful pairs. The mixture's view of ordinary ones keeps their lesson in bounds.
+    odds = design.mixture_odds[len(known.label) :]
+    targets = np.append(known.label, sigmoid(odds))
+    worth = _MIXTURE_WORTH * min(1, _MIXTURE_WORTH / len(known.label)) ** 2
+    weights = np.append(known.weight, np.full(len(odds), worth / max(len(odds), 1)))
     anchor = np.zeros(design.inputs.shape[1])
     anchor[-2] = _MIXTURE_KEPT / design.scales[0]
-    coefficients = fit_coefficients(design.inputs, known.label, known.weight, 1.0, anchor, anchor)
+    coefficients = fit_coefficients(design.inputs, targets, weights, 1.0, anchor, anchor)
     return design.regression(coefficients)

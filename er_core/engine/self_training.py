@@ -25,6 +25,8 @@ _COSINE_SLOPE, _EVEN_COSINE, _MIXTURE_SLOPE = 10.0, 0.4, 0.2
 """The log odds before any learning, which is all that a tiny table has."""
 _DECOY_SHARE = 0.05
 _ROUNDS = 8
+_SAMPLED_SHARE = 0.6
+"""A sample lacks many rivals, so its estimate of the share with a partner would feed on itself above this."""
 _NEGLIGIBLE = 1e-4
 _TRUSTED, _DOUBT = 0.8, 0.3
 """A mixture that accepts this share of clear winners is trusted: what it rejects fades below that share."""
@@ -87,6 +89,7 @@ class LinkSample:
         taught = np.any([np.isin(rows, rows[won]) for rows in sides], axis=0) | self.is_labelled
         doubt = np.where(~confirmed & self.trusts_mixture, _DOUBT, _NEGLIGIBLE)
         prior, coefficients = PartnerPrior(self.job.sizes, mean_partners, self._matches(targets)), anchor
+        most_matches = _SAMPLED_SHARE * min(self.job.sizes) if self.scale > 1 else np.inf
         for _ in range(_ROUNDS):
             coefficients = fit_coefficients(
                 inputs[taught], targets[taught], self.weights[taught], _PENALTY, anchor, coefficients
@@ -96,7 +99,7 @@ class LinkSample:
             for _ in range(4):
                 targets = prior.probabilities(self.left, self.right, bound)
                 targets = self._with_labels(targets * np.minimum(1, targets / doubt))
-                prior.matches = self._matches(targets)
+                prior.matches = min(self._matches(targets), most_matches)
             taught = self.inner & (np.maximum(targets, sigmoid(odds)) > _NEGLIGIBLE) | self.is_labelled
         links = self._matches(targets > 0.5)
         backed = self._matches((targets > 0.5) & (confirmed | self.is_labelled))

@@ -28,7 +28,8 @@ def questions(problem: Problem, job: "Job", outcome: Outcome) -> pd.DataFrame:
     margin = np.abs(_log_odds(pairs["score"].to_numpy("float64")) - _log_odds(np.array(problem.threshold)))
     order = np.argsort(margin, kind="stable")
     order = order[~asked[order]]
-    if len(order):
+    # In a link, an answer also settles its records' other candidates, so the most doubtful pair is best.
+    if len(order) and not problem.link:
         order = order[: engine.pairs_weighed(job)]
         doubt = 0.5 / (1 + np.cosh(margin[order].clip(max=30)))
         weighed, answered = (frame[list(SIDES)].to_numpy() for frame in (pairs.take(order), problem.answers))
