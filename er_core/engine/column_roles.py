@@ -11,7 +11,7 @@ _SAMPLE_ROWS = 5000
 _NAME_WORDS, _NAME_LETTERS, _NAME_RARITY, _NAME_FILLED = 3, 0.9, 0.5, 0.5
 """A column of names: few words a cell, nearly all of letters, fairly rare, and mostly filled in."""
 _QUOTED_ELSEWHERE = 0.1
-_FIXED_DATE = 0.5
+_FIXED_DATE, _STEADY_NAME = 0.5, 0.8
 
 
 class ColumnRoles(NamedTuple):
@@ -47,7 +47,7 @@ class ColumnRoles(NamedTuple):
         # A column that differs even in the closest pairs is mostly noise, such as a price or a row number.
         # But if a name does, those pairs are relatives, and the columns that differ tell them apart.
         recurrence = (records.search_weights / max(records.search_weights.max(), 1e-9)) ** 2
-        word_conflict = 1 - (1 - recurrence) * recurrence[is_name].min(initial=1)
+        word_conflict = 1 - (1 - recurrence) * (recurrence[is_name] / _STEADY_NAME).min(initial=1)
         # A code that other columns quote, as a title does a model, is no row number either.
         is_text = np.array([kind == TEXT for kind in records.kinds])
         code_conflict = np.where(1 - share > _QUOTED_ELSEWHERE, 1, np.sqrt(word_conflict)) * is_text

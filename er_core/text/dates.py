@@ -45,7 +45,7 @@ def with_iso_dates(table: pd.DataFrame, day_first: bool = True) -> pd.DataFrame:
     changed = {}
     for name, values in table.items():
         needed = _LEAST_SHARE * np.count_nonzero(values != "")
-        if not needed or np.count_nonzero(values.str.fullmatch(_DATE.pattern, case=False)) <= needed:
+        if not needed or _count_dates(values) <= needed:
             continue
         codes, distinct = values.factorize()
         texts = list(map(str, distinct.tolist()))
@@ -56,6 +56,15 @@ def with_iso_dates(table: pd.DataFrame, day_first: bool = True) -> pd.DataFrame:
         if dates.str.match(_POSSIBLE).to_numpy()[codes].sum() > needed:
             changed[str(name)] = dates.array.take(codes)
     return table.assign(**changed) if changed else table
+
+
+def _count_dates(values: pd.Series) -> int:
+    """pandas would run this pattern in Python, a cell at a time."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    cells = pa.array(values, pa.large_string())
+    return pc.sum(pc.match_substring_regex(cells, f"^{_DATE.pattern}$", ignore_case=True)).as_py()
 
 
 def is_day_first(values: pd.Series) -> bool:

@@ -47,7 +47,7 @@ class SubwordEmbeddings:
                 names = weights.keys()
                 (name,) = (name for name in names if name.endswith("word_embeddings.weight"))
                 table = weights.get_tensor(name).astype(np.float32)
-        except (ValueError, TypeError, safetensors.SafetensorError) as error:
+        except Exception as error:  # tokenizers raises no narrower type
             raise UserError(
                 f"The checkpoint {checkpoint!r} is damaged, or is not a BERT-like model "
                 "with one float32 or float16 `word_embeddings.weight`."

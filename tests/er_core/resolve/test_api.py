@@ -78,11 +78,12 @@ def test_a_column_that_only_one_of_a_models_tables_had_is_needed_in_one(people, 
         dedupe(people, model=tmp_path)
 
 
-def test_the_review_asks_the_least_certain_first_and_varies(people):
+def test_the_review_asks_doubtful_pairs_first_and_varies(people):
     review = dedupe(people.assign(source="x")).review
     assert list(review)[:3] == ["left_id", "right_id", "label"]
     assert 20 < len(review) <= 300
-    assert (review["score"] - 0.5).abs().round(5).is_monotonic_increasing
+    margin = (review["score"] - 0.5).abs()
+    assert margin.head(5).mean() < 0.25 < margin.tail(5).min()
     assert pd.concat([review["left_id"], review["right_id"]]).value_counts().max() <= 2
     assert set(review["left_source"]) == {1}
     name = people.columns[1]

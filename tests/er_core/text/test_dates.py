@@ -36,7 +36,7 @@ def test_the_column_tells_whether_the_day_comes_first(day_first):
 
 
 def test_a_typo_neither_turns_the_column_round_nor_loses_its_digits():
-    assert respelled(["02/25/2024", "03/26/2024", "41/02/2024"]) == ["2024-02-25", "2024-03-26", "2024-41-02"]
+    assert respelled(["02/25/2024", "03/26/2024", "41/22/2024"]) == ["2024-02-25", "2024-03-26", "2024-41-22"]
 
 
 def test_a_time_of_day_is_kept():
