@@ -24,7 +24,7 @@ DEDUPES = [
     "fake_1000", "febrl3", "rldata_10k", "historical_50k", "chicago_sites", "musicbrainz_20k",
     "wdc_computers", "musicbrainz_116k",
 ]  # fmt: skip
-REPEATS = 5
+REPEATS = 3
 NEW_RECORDS = 1000
 
 

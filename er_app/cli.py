@@ -5,6 +5,8 @@ Each command is a module with `add_arguments` and `run`. It imports what it need
 """
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -38,6 +40,9 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
+    # Libraries load millions of lasting objects. Scanning them, then and at exit, slows a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         return COMMANDS[arguments.command].run(arguments)
     except UserError as error:
