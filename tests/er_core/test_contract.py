@@ -22,7 +22,7 @@ from er_core.evaluation.pairs import PAIR, among, pair_metrics
 from er_core.matching.registry import MATCHERS
 
 K = 5
-QUICK = {"steps": 2, "batch_size": 32, "epochs": 12, "hidden_size": 32, "word_size": 16, "summary_size": 16}
+QUICK = {"steps": 2, "batch_size": 32, "epochs": 6, "hidden_size": 32, "word_size": 16, "summary_size": 16}
 """Given to each method that has such a setting, beside a tiny `checkpoint`."""
 each_blocker = pytest.mark.parametrize("name", BLOCKERS.names())
 each_matcher = pytest.mark.parametrize("name", MATCHERS.names())
@@ -64,16 +64,16 @@ def registry(name):
     return MATCHERS if name in MATCHERS.names() else BLOCKERS
 
 
-def create(name, task):
+def create(name, task, **changed):
     known = {field.name for field in fields(registry(name).lookup(name))}
-    quick = QUICK | {"checkpoint": str(task.checkpoint)}
+    quick = QUICK | {"checkpoint": str(task.checkpoint)} | changed
     return registry(name).create(name, {setting: quick[setting] for setting in known & set(quick)})
 
 
-def fit(name, task):
+def fit(name, task, **changed):
     if name in MATCHERS.names():
-        return create(name, task).fit(task.left, task.right, task.train, task.valid, seed=1)
-    blocker = create(name, task)
+        return create(name, task, **changed).fit(task.left, task.right, task.train, task.valid, seed=1)
+    blocker = create(name, task, **changed)
     return blocker.fit(task.left, task.right, matches(task.train) if blocker.uses_labels else None, seed=1)
 
 
@@ -158,8 +158,8 @@ def from_another_process(folder, fitted):
 
 
 @each_method
-def test_learns_something(name, fitted, task):
-    found = output(fitted(name), task)
+def test_learns_something(name, task):
+    found = output(fit(name, task, epochs=12), task)
     assert_sound(found, task)
     assert quality(found, task) > 0.75 > chance(found, task) + 0.2
 
