@@ -11,10 +11,24 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic, is_jitted
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
+
+
+class _QuickCache(FunctionCache):
+    """numba loads its whole compiler, and SciPy, before it looks in the cache: half a second a command.
+
+    Compiled code over numbers and arrays needs only the runtime. A miss loads the compiler by itself.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 def kernel(function: F, **options: Any) -> F:
@@ -22,7 +36,9 @@ def kernel(function: F, **options: Any) -> F:
     if borrowed := _helper_files(function) - {function.__code__.co_filename}:
         sources = sorted(Path(file).read_bytes() for file in borrowed)
         function.__qualname__ += f"_{zlib.crc32(b''.join(sources)):08x}"
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    compiled._cache = _QuickCache(function)
+    return cast(F, compiled)
 
 
 def _helper_files(function: Callable[..., Any]) -> set[str]:

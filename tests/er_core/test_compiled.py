@@ -19,3 +19,13 @@ def test_a_cached_kernel_sees_a_change_to_a_helper_in_another_file(tmp_path):
         helper = f"from er_core.compiled import inline\n@inline\ndef constant():\n    return {value}\n"
         (tmp_path / "helper.py").write_text(helper)
         assert subprocess.check_output([sys.executable, tmp_path / "caller.py"], text=True).strip() == value
+
+
+def test_a_cached_kernel_runs_without_loading_the_compiler(tmp_path):
+    (tmp_path / "sums.py").write_text(
+        "import sys, numpy as np\nfrom er_core.compiled import kernel\n"
+        "@kernel\ndef total():\n    return np.ones(3).sum()\n"
+        "print(total(), 'numba.np.linalg' in sys.modules)"
+    )
+    runs = [subprocess.check_output([sys.executable, tmp_path / "sums.py"], text=True) for _ in range(2)]
+    assert runs == ["3.0 True\n", "3.0 False\n"]
