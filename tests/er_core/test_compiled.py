@@ -24,8 +24,8 @@ def test_a_cached_kernel_sees_a_change_to_a_helper_in_another_file(tmp_path):
 def test_a_cached_kernel_runs_without_loading_the_compiler(tmp_path):
     (tmp_path / "sums.py").write_text(
         "import sys, numpy as np\nfrom er_core.compiled import kernel\n"
-        "@kernel\ndef total():\n    return np.ones(3).sum()\n"
+        "@kernel\ndef total():\n    return len(np.empty(3))\n"
         "print(total(), 'numba.np.linalg' in sys.modules)"
     )
     runs = [subprocess.check_output([sys.executable, tmp_path / "sums.py"], text=True) for _ in range(2)]
-    assert runs == ["3.0 True\n", "3.0 False\n"]
+    assert runs == ["3 True\n", "3 False\n"]
