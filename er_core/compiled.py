@@ -4,16 +4,21 @@ Kernels release the GIL and run on plain threads. That needs no OpenMP runtime b
 LightGBM, and is safe to call from Prefect's worker threads.
 """
 
+import logging
 import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, NullCache
 from numba.core.runtime import rtsys
 from numba.extending import intrinsic, is_jitted
+
+from er_core.workspace import home
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -28,16 +33,47 @@ class _QuickCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+            if found := self._load_overload(sig, target_context):
+                return found
+        _announce_compiling("Later runs reuse it.")
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        """Unlocked, two processes could file the code for different signatures under one name."""
+        from filelock import FileLock  # slow to import, and most runs save nothing
+
+        lock = FileLock(Path(self.cache_path, "kernels.lock"), mode=0o666)
+        with suppress(OSError), lock:  # a full disk costs the next run time, and this one nothing
+            super().save_overload(sig, data)
+
+
+class _NoCache(NullCache):
+    def load_overload(self, sig: Any, target_context: Any) -> None:
+        _announce_compiling("To keep it, set NUMBA_CACHE_DIR to a folder that you can write.")
+
+
+@cache
+def _announce_compiling(advice: str) -> None:
+    logging.getLogger("erflow.progress").warning(
+        f"Compiling code for this machine, which takes up to half a minute. {advice}"
+    )
+
+
+def _cache_for(function: Callable[..., Any]) -> _QuickCache | _NoCache:
+    with suppress(RuntimeError):  # if it can write none of NUMBA_CACHE_DIR, __pycache__ and ~/.cache
+        return _QuickCache(function)
+    with suppress(RuntimeError):
+        numba.config.CACHE_DIR = str(home() / "compiled")  # type: ignore[attr-defined]
+        return _QuickCache(function)
+    return _NoCache()
 
 
 def kernel(function: F, **options: Any) -> F:
-    # numba's cache watches only a kernel's own file, so the name carries the others that it compiles in.
-    if borrowed := _helper_files(function) - {function.__code__.co_filename}:
-        sources = sorted(Path(file).read_bytes() for file in borrowed)
-        function.__qualname__ += f"_{zlib.crc32(b''.join(sources)):08x}"
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    compiled._cache = _QuickCache(function)
+    # numba's cache watches only a kernel's own file, and after a change it lists the old code as new until
+    # it has replaced it. So the name carries every source that goes into the kernel.
+    sources = sorted(Path(file).read_bytes() for file in _helper_files(function))
+    function.__qualname__ += f"_{zlib.crc32(b''.join(sources)):08x}"
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    compiled._cache = _cache_for(function)
     return cast(F, compiled)
 
 
