@@ -1,48 +1,54 @@
 """A fingerprint of the code that a module can reach, found by reading source and importing nothing."""
 
 import ast
+import platform
 import sys
 from collections.abc import Iterable
 from functools import cache
-from importlib import metadata
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
+from typing import NamedTuple
 
 from er_core.stages.digest import digest_file
+from er_core.stages.libraries import library_versions
 
 # A stage names the one method that it runs, so registering another must not change its key.
 METHOD_LISTS = frozenset({"er_core.blocking.registry", "er_core.matching.registry"})
-DISTRIBUTIONS = {"sklearn": "scikit-learn"}
+IMPORTERS = frozenset({"import_extra", "import_module"})
+
+
+class Reach(NamedTuple):
+    modules: dict[str, str]
+    """The digest of each module in the given modules' packages, or in a package that nothing installed."""
+    libraries: dict[str, str]
+    """The version of Python, of each library imported, and of what those require."""
 
 
 def code_fingerprint(modules: Iterable[str]) -> dict[str, str]:
-    """A digest for each module reached within the given modules' packages; a version for each library."""
+    reached = reach(modules)
+    return reached.libraries | reached.modules
+
+
+def reach(modules: Iterable[str]) -> Reach:
     waiting = list(modules)
     own_packages = {_top_level(module) for module in waiting}
-    found: dict[str, str] = {}
+    found, seen = Reach({}, {"python": platform.python_version()}), set(METHOD_LISTS)
     while waiting:
         module = waiting.pop()
         package = _top_level(module)
-        if module in found or module in METHOD_LISTS or package in sys.stdlib_module_names:
+        if module in seen or package in sys.stdlib_module_names:
             continue
-        if package not in own_packages:
-            found[package] = _version(package)
+        seen.add(module)
+        if package not in {"er_core", *own_packages} and (versions := library_versions(package)):
+            found.libraries.update(versions)
         elif source := _source_file(module):
-            found[module], imports = _read_module(module, source)
+            found.modules[module], imports = _read_module(module, source)
             waiting.extend(imports)
     return found
 
 
 def _top_level(module: str) -> str:
     return module.partition(".")[0]
-
-
-@cache
-def _version(package: str) -> str:
-    try:
-        return metadata.version(DISTRIBUTIONS.get(package, package))
-    except metadata.PackageNotFoundError:
-        return "not installed"
 
 
 @cache
@@ -63,10 +69,14 @@ def _read_module(module: str, source: Path) -> tuple[str, frozenset[str]]:
     """A module's digest, and what it imports anywhere, inside functions too."""
     parent = module if source.name == "__init__.py" else module.rpartition(".")[0]
     imports: set[str] = set()
-    for node in ast.walk(ast.parse(source.read_bytes())):
-        if isinstance(node, ast.Import):
-            imports.update(alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            origin = resolve_name("." * node.level + (node.module or ""), parent)
-            imports.update([origin, *(f"{origin}.{alias.name}" for alias in node.names)])
+    for node in ast.walk(ast.parse(source.read_bytes() if source.suffix == ".py" else "")):
+        match node:
+            case ast.Import():
+                imports.update(alias.name for alias in node.names)
+            case ast.ImportFrom():
+                origin = resolve_name("." * node.level + (node.module or ""), parent)
+                imports.update([origin, *(f"{origin}.{alias.name}" for alias in node.names)])
+            case ast.Call(ast.Name(call) | ast.Attribute(attr=call), [ast.Constant(str(name)), *_]):
+                if call in IMPORTERS:
+                    imports.add(resolve_name(name, parent))
     return digest_file(source), frozenset(imports)

@@ -20,7 +20,7 @@ class MethodSpec:
     module: str
     settings: dict[str, Any]
     files: dict[str, str]
-    """The digest of each local file or folder that a setting names."""
+    """The digest of each file or folder that a setting names, and the revision of a model on the hub."""
     seeded: bool
     uses_labels: bool
     search: Search

@@ -39,6 +39,7 @@ def validate(store: StageStore, source: Source) -> Output:
             "matches": data.matches,
             "entities": entities,
         }
-        return {"rows": write_parts(folder, parts), "credit": data.credit, "seconds": seconds}
+        rows = write_parts(folder, parts)
+        return {"rows": rows, "credit": data.credit, "seconds": seconds, "files": source.digests}
 
     return store.compute("validate", make, {"name": source.name, "files": source.digests})

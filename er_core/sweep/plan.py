@@ -1,16 +1,16 @@
 """Turning what the user asked for into a checked plan, before any work starts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from er_core.blocking.registry import BLOCKERS
 from er_core.data.registry import BUILT_IN_DATASETS, check_dataset_name
 from er_core.errors import UserError
 from er_core.matching.registry import MATCHERS
 from er_core.method import Registry
-from er_core.stages.digest import digest_file, digest_folder, digest_value
+from er_core.stages.checkpoints import file_versions
 from er_core.stages.store import Facts, StageStore
 from er_core.sweep.cell import MethodSpec, transfers
 from er_core.sweep.config import Search, SweepConfig, checked
@@ -149,15 +149,5 @@ def _describe(
     facts = store.compute(
         "settings", check_settings, {"method": [name, repr(options), profile, supervised]}, [module]
     ).facts
-    files = _local_files(facts["settings"])
+    files = file_versions(module, facts["settings"])
     return MethodSpec(label, name, module, files=files, search=checked(Search, search, label), **facts)
-
-
-def _local_files(settings: Mapping[str, Any]) -> dict[str, str]:
-    """A checkpoint on disk can change while its name stays the same."""
-    paths = {key: Path(value) for key, value in settings.items() if isinstance(value, str) and value}
-    return {
-        key: digest_value(digest_folder(path)) if path.is_dir() else digest_file(path)
-        for key, path in paths.items()
-        if path.exists()
-    }
