@@ -1,6 +1,9 @@
-"""Serving this machine alone: a loopback socket, and a guard against other sites' pages."""
+"""Who can reach a server: a socket, on loopback unless asked, and a guard against other sites' pages."""
 
 import socket
+from contextlib import suppress
+from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
@@ -12,23 +15,38 @@ from er_core.errors import UserError
 HOST = "127.0.0.1"
 
 
-def listen(port: int) -> socket.socket:
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def listen(port: int, host: str = HOST) -> socket.socket:
     try:
-        listener = socket.create_server((HOST, port))
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except (OSError, OverflowError) as error:
-        raise UserError(f"Cannot listen on {HOST}:{port}: {error}. Choose another with --port.") from error
+        raise UserError(f"Cannot listen on {host}:{port}: {error}. Choose another with --port.") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)  # or each reply waits 40 ms
     return listener
 
 
-def local_only(app: ASGIApp) -> ASGIApp:
+def local_url(host: str, port: int) -> str:
+    """Where this machine reaches a server that listens on an address."""
+    host = {"0.0.0.0": HOST, "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def local_only(app: ASGIApp, any_name: bool = False) -> ASGIApp:
     """Refuse what another site's page asks, by its Origin, or by its Host once its name resolves to us.
 
-    CORS is not enough: it hides the answer, but lets a simple request or a WebSocket through.
+    CORS is not enough: it hides the answer, but lets a simple request or a WebSocket through. `any_name` is
+    for a server with a password, which a page gains nothing by reaching under its own name.
     """
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or _is_local(Headers(scope=scope)):
+        if scope["type"] == "lifespan" or _is_allowed(Headers(scope=scope), any_name):
             await app(scope, receive, send)
         elif scope["type"] == "websocket":
             await WebSocketClose()(scope, receive, send)
@@ -40,9 +58,18 @@ def local_only(app: ASGIApp) -> ASGIApp:
     return guarded
 
 
-def _is_local(headers: Headers) -> bool:
+def _is_allowed(headers: Headers, any_name: bool) -> bool:
     host = headers.get("host", "")
-    return host.partition(":")[0] in (HOST, "localhost") and headers.get("origin") in (
-        None,
-        f"http://{host}",
+    # A frame, script or image sends no Origin. A link that the user follows is a document.
+    embedded = (
+        headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        and headers.get("sec-fetch-dest") != "document"
     )
+    own_origin = headers.get("origin") in (None, f"http://{host}", f"https://{host}")
+    return own_origin and not embedded and (any_name or _names_loopback(host))
+
+
+def _names_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return is_loopback(urlsplit(f"//{host}").hostname or "")
+    return False

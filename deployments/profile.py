@@ -47,4 +47,4 @@ def _profile(api_url: str) -> bytes:
 
 
 def _wholly_ours(path: Path) -> bool:
-    return re.sub(rb"http://127\.0\.0\.1:\d+/api", b"", path.read_bytes()) == _profile("")
+    return re.sub(rb"http://[\w.:\[\]]+:\d+/api", b"", path.read_bytes()) == _profile("")

@@ -10,8 +10,21 @@ import gc
 import sys
 from collections.abc import Sequence
 
-from er_app.commands import block, dedupe, evaluate, explain, generate, link, review, serve, study, sweep
+from er_app.commands import (
+    block,
+    dedupe,
+    evaluate,
+    explain,
+    generate,
+    link,
+    review,
+    serve,
+    study,
+    sweep,
+    workspace,
+)
 from er_app.terminal import printable
+from er_core.disk import room_needed
 from er_core.errors import UserError
 
 COMMANDS = {
@@ -25,6 +38,7 @@ COMMANDS = {
     "block": block,
     "generate": generate,
     "serve": serve,
+    "workspace": workspace,
 }
 
 
@@ -44,7 +58,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
-        return COMMANDS[arguments.command].run(arguments)
+        with room_needed():
+            return COMMANDS[arguments.command].run(arguments)
     except UserError as error:
         print(printable(f"erflow: {error}"), file=sys.stderr)
         return 2

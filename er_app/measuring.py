@@ -62,11 +62,12 @@ def run_flow(name: str, parameters: dict[str, Any], out: str | None) -> int:
 
 
 def _outcome(flow: Any, parameters: dict[str, Any]) -> tuple[int, Path]:
+    from deployments.recovery import run_claimed
     from er_app.terminal import printable
     from flows.sweep_grid import SweepFailedError
 
     try:
-        return 0, flow(**parameters)
+        return 0, run_claimed(flow, parameters)
     except SweepFailedError as error:
         for failure in error.report.failures:
             print(printable(f"erflow: {failure.step}: {failure.message}"), file=sys.stderr)

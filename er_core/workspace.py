@@ -1,6 +1,7 @@
 """Where erflow keeps its own files, and where it looks for data sets."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -12,6 +13,16 @@ def home() -> Path:
 def data_folder() -> Path | None:
     """The folder of data sets that `ERFLOW_DATA` names, if any."""
     return _folder_from("ERFLOW_DATA")
+
+
+def size_of(path: Path) -> int:
+    """The bytes in a file, or in all the files under a folder, some of which a run may be removing."""
+    files = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
+    size = 0
+    for file in files if path.is_dir() else [path]:
+        with suppress(FileNotFoundError):
+            size += file.lstat().st_size
+    return size
 
 
 def _folder_from(variable: str) -> Path | None:

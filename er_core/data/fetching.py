@@ -2,10 +2,11 @@
 
 import hashlib
 import shutil
-import tempfile
 import zipfile
+import zlib
 from collections.abc import Callable
 from dataclasses import asdict
+from itertools import count
 from pathlib import Path, PurePosixPath
 
 from filelock import FileLock
@@ -14,7 +15,10 @@ from er_core.data import generator
 from er_core.data.dataset import load_dataset
 from er_core.data.layout import SPLITS, TWO_TABLES
 from er_core.data.registry import Counts, GeneratedDataset, PublicDataset
+from er_core.disk import room_needed
 from er_core.errors import UserError
+from er_core.stages.digest import digest_folder
+from er_core.storage import read_json, write_json
 
 TIMEOUT_SECONDS = 60
 
@@ -30,24 +34,49 @@ def generated(declaration: GeneratedDataset, folder: Path) -> Path:
 
 def downloaded(declaration: PublicDataset, folder: Path) -> Path:
     def build(draft: Path) -> None:
-        _unpack(_download(declaration.address, draft.parent), draft, declaration.address)
+        try:
+            _unpack(_download(declaration.address, draft.parent), draft, declaration.address)
+        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+            raise ConnectionError(f"The download of {declaration.address} is damaged ({error}).") from error
         _check_counts(draft, folder.name, declaration)
 
     return build_once(folder, build)
 
 
 def build_once(folder: Path, build: Callable[[Path], None]) -> Path:
-    if folder.is_dir():
-        return folder
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_name(f".{folder.name}.lock")):
-        if not folder.is_dir():
-            with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".draft-") as scratch:
-                draft = Path(scratch) / folder.name
-                draft.mkdir()
+    """Build a folder unless it is there. One whose files have changed since is set aside and built again."""
+    lock, record, scratch = (folder.with_name(f".{folder.name}.{end}") for end in ("lock", "json", "draft"))
+    with room_needed(folder.parent):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(lock):
+            if folder.is_dir() and _intact(folder, record):
+                return folder
+            shutil.rmtree(scratch, ignore_errors=True)  # what a killed run left
+            try:
+                (draft := scratch / folder.name).mkdir(parents=True)
                 build(draft)
+                write_json(scratch / record.name, {"files": digest_folder(draft)})
+                if folder.is_dir():
+                    _set_aside(folder)
+                (scratch / record.name).replace(record)
                 draft.rename(folder)
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
     return folder
+
+
+def _intact(folder: Path, record: Path) -> bool:
+    """A folder with no record was put there by someone else, and is taken as it is."""
+    try:
+        return not record.exists() or read_json(record)["files"].items() <= digest_folder(folder).items()
+    except UserError:
+        return False
+
+
+def _set_aside(folder: Path) -> None:
+    """The change may be someone's edit."""
+    names = (folder.with_name(f"{folder.name}-changed-{number}") for number in count(1))
+    folder.rename(next(path for path in names if not path.exists()))
 
 
 def _download(address: str, scratch: Path) -> Path:

@@ -20,3 +20,9 @@ def digest_folder(folder: Path) -> dict[str, str]:
 def digest_value(value: Any) -> str:
     """The digest of anything that JSON can hold, whatever the order of its keys."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def stamp_folder(folder: Path) -> str:
+    """A digest that reads no file, and changes when one is written, replaced or removed."""
+    stats = {str(path): path.stat() for path in folder.rglob("*") if path.is_file()}
+    return digest_value({name: [stat.st_ino, stat.st_size, stat.st_ctime_ns] for name, stat in stats.items()})
