@@ -8,16 +8,18 @@ from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
 from er_core.data.registry import PUBLIC_DATASETS
+from er_core.history.settings import OFF, NightlySettings
 from er_core.sweep.plan import PAPER_BLOCKERS, PAPER_MATCHERS
 from flows.benchmark_sweep import benchmark_sweep
 from flows.generalization_study import generalization_study
 from flows.nightly_reevaluation import nightly_reevaluation
 from flows.resolve import resolve
 
-NIGHTLY = Cron("0 2 * * *", timezone="UTC", slug="nightly")
 
-
-def deployments() -> list[RunnerDeployment]:
+def deployments(nightly: NightlySettings | None = None) -> list[RunnerDeployment]:
+    """`prefect.yaml` holds the same, for another server."""
+    nightly = nightly or NightlySettings()
+    schedules = [] if nightly.cron == OFF else [Cron(nightly.cron, nightly.timezone, slug="nightly")]
     return [
         _deployment(benchmark_sweep, "default", "A sweep on the built-in generated data."),
         _deployment(
@@ -39,7 +41,13 @@ def deployments() -> list[RunnerDeployment]:
             },
         ),
         _deployment(generalization_study, "default", "A study of the papers; `study` says which."),
-        _deployment(nightly_reevaluation, "default", "The default sweep, every night.", schedule=NIGHTLY),
+        _deployment(
+            nightly_reevaluation,
+            "default",
+            "A sweep on a schedule, compared with its baseline.",
+            parameters=nightly.parameters,
+            schedules=schedules,
+        ),
         _deployment(resolve, "default", "Link or deduplicate your own tables."),
     ]
 

@@ -12,13 +12,14 @@ from deployments.profile import lent_profile, user_profiles_path
 from deployments.server import announced, served_api
 from deployments.supervisor import running_server
 from er_core.errors import UserError
+from er_core.history.settings import NightlySettings
 from er_core.lifeline import RUNNER_CLAIM
 from er_core.workspace import data_folder, home
 
 POLL_SECONDS = 1
 
 
-def serve(port: int, host: str = HOST) -> None:
+def serve(port: int, host: str = HOST, nightly: NightlySettings | None = None) -> None:
     """Serve until SIGTERM or Ctrl-C."""
     if not password() and not is_loopback(host):
         raise UserError(f"Other machines could reach {host}. Put a password in ERFLOW_PASSWORD first.")
@@ -39,7 +40,7 @@ def serve(port: int, host: str = HOST) -> None:
         os.chdir(runs_folder())
         server.wait_until_ready()
         runner = Runner(name="erflow", query_seconds=POLL_SECONDS, limit=1)  # a run uses every core
-        served = [runner.add_deployment(deployment) for deployment in deployments()]
+        served = [runner.add_deployment(deployment) for deployment in deployments(nightly)]
         with (
             recovering(served, runner.has_slots_available),
             announced(server.api_url) as claim,

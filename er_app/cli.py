@@ -16,6 +16,7 @@ from er_app.commands import (
     evaluate,
     explain,
     generate,
+    history,
     link,
     review,
     serve,
@@ -38,6 +39,7 @@ COMMANDS = {
     "block": block,
     "generate": generate,
     "serve": serve,
+    "history": history,
     "workspace": workspace,
 }
 

@@ -5,11 +5,13 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import Any
 
 import pandas as pd
 
 from er_core.data.layout import SPLITS
 from er_core.data.writing import write_csv
+from er_core.disk import replacing_files
 from er_core.errors import UserError
 from er_core.evaluation.figures import data_uri
 from er_core.evaluation.page import Table, render_page
@@ -62,11 +64,16 @@ def write_report(plan: Plan, findings: Findings, out: Path) -> Report:
     report = Report(
         out / "report.html", title, _summary(plan), plan.protocol, tables, charts, findings.failures
     )
-    images = {f"Recall on {name}": data_uri(stem.with_suffix(".svg")) for name, stem in report.charts.items()}
-    page = render_page("sweep.html", **vars(report) | {"charts": images})
-    report.page.write_text(page, encoding="utf-8")
+    write_page(report, "sweep.html")
     _write_tracebacks(findings.failures, out / "errors.log")
     return report
+
+
+def write_page(report: Report, template: str, **content: Any) -> None:
+    images = {f"Recall on {name}": data_uri(stem.with_suffix(".svg")) for name, stem in report.charts.items()}
+    page = render_page(template, **vars(report) | {"charts": images}, **content)
+    with replacing_files(report.page.parent) as draft:
+        (draft / report.page.name).write_text(page, encoding="utf-8")
 
 
 def _summary(plan: Plan) -> str:
