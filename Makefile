@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 FAISS ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo faiss-gpu || echo faiss-cpu)
-EXTRAS := neural,$(FAISS),fasttext,postgres,dev
+EXTRAS := neural,$(FAISS),fasttext,postgres,dask,dev
 
 .PHONY: run test install
 

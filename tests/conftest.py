@@ -139,13 +139,14 @@ def served(tmp_path_factory):
 
 
 @pytest.fixture
-def prefect_client(served):
-    """Points flows that run in this process at the shared server."""
+def prefect_client(served, monkeypatch):
+    """Points flows that run in this process at the shared server, and keeps their stages in this process."""
     from prefect import get_client
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
+    monkeypatch.setenv("ERFLOW_WORKERS", "0")
     with temporary_settings({PREFECT_API_URL: f"{served.url}/api"}), get_client(sync_client=True) as client:
         yield client
         APILogWorker.drain_all()
