@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
+from functools import cache
+from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -79,19 +81,29 @@ class Entry:
     extra: str = "neural"
 
 
+@cache
+def offered(kind: str) -> EntryPoints:
+    """What installed packages declare in the entry point group `erflow.blockers` or `erflow.matchers`."""
+    return entry_points(group=f"erflow.{kind}s")
+
+
 @dataclass(frozen=True)
 class Registry(Generic[M]):
     """Methods by name. A method's module is imported only when it is asked for."""
 
     kind: str
-    entries: Mapping[str, Entry]
+    entries: dict[str, Entry]
 
     def names(self) -> list[str]:
-        return list(self.entries)
+        """Those registered so far, then those that installed packages offer."""
+        return list(dict.fromkeys([*self.entries, *(point.name for point in offered(self.kind))]))
 
     def lookup(self, name: str) -> type[M]:
+        from er_core.sweep.own_methods import register_own_methods  # which imports the registries
+
+        register_own_methods([name])
         if name not in self.entries:
-            raise UserError(f"There is no {self.kind} {name!r}. Choose from: {', '.join(self.entries)}.")
+            raise UserError(f"There is no {self.kind} {name!r}. Choose from: {', '.join(self.names())}.")
         entry = self.entries[name]
         return getattr(import_extra(entry.module, entry.extra), entry.class_name)
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import pandas as pd
 
-from er_core.errors import UserError, import_extra
+from er_core.errors import UserError, require_extra
 from er_core.matching.aligned import AlignedMatcher, LabelledPairs, RecordPairs
 from er_core.matching.neural.embeddings import (
     DEFAULT_CHECKPOINTS,
@@ -47,6 +47,9 @@ class NeuralMatcher(AlignedMatcher):
             self.require(getattr(self, setting) >= 1, f"{setting} must be at least 1.")
         self.checkpoint = self.checkpoint or DEFAULT_CHECKPOINTS[self.embeddings]
         self._scratch: Path | None = None
+        require_extra("torch", "neural")
+        if self.embeddings == "fasttext":
+            require_extra("gensim", "fasttext")
 
     @abstractmethod
     def _new_network(self) -> "nn.Module":
@@ -70,7 +73,6 @@ class NeuralMatcher(AlignedMatcher):
         return sum(weights.numel() for weights in self._network.parameters())
 
     def _learn(self, train: LabelledPairs, valid: LabelledPairs, seed: int) -> None:
-        import_extra("torch", "neural")
         self._embeddings = load_embeddings(self.embeddings, self.checkpoint)
         from er_core.matching.neural.training import train_network
         from er_core.neural.resume import Checkpoint
@@ -105,7 +107,8 @@ class NeuralMatcher(AlignedMatcher):
         write_arrays(folder / "arrays", {"fingerprint": fingerprint(self._embeddings), **weights})
 
     def _load_state(self, folder: Path) -> None:
-        torch = import_extra("torch", "neural")
+        import torch
+
         from er_core.neural.device import best_device
 
         super()._load_state(folder)

@@ -191,9 +191,9 @@ def test_a_bad_setting_is_named(setting, value):
 
 @pytest.mark.parametrize(
     ("module", "embeddings", "extra"),
-    [("torch", "subword", "neural"), ("gensim.models.fasttext", "fasttext", "fasttext")],
+    [("torch", "subword", "neural"), ("gensim", "fasttext", "fasttext")],
 )
 def test_a_missing_extra_gives_the_install_command(module, embeddings, extra, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(UserError, match=rf"pip install '\.\[{extra}\]'"):
-        fit(embeddings=embeddings)
+    with pytest.raises(UserError, match=rf"{extra} extra, run: .* install .*'{module}>="):
+        MATCHERS.create("cordel", {"embeddings": embeddings})

@@ -163,5 +163,5 @@ def test_torch_sentence_transformers_pandas_and_numba_are_enough(tiny_checkpoint
     assert {"faiss", "pyarrow", "prefect", "lightgbm"} <= set(absent)
     command = [sys.executable, "-c", BARE_MACHINE, json.dumps(absent), tiny_checkpoint]
     *refusals, encoded = subprocess.check_output(command, text=True).splitlines()
-    assert [".[faiss-cpu]" in refusal for refusal in refusals] == [True] * 4
+    assert ["install 'faiss-cpu>=" in refusal for refusal in refusals] == [True] * 4
     assert encoded == "3"
