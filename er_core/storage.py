@@ -23,7 +23,7 @@ def read_json(path: Path) -> dict[str, Any]:
         content = json.loads(path.read_text(encoding="utf-8"))
     except (FileNotFoundError, NotADirectoryError, ValueError) as error:
         raise UserError(f"{path} is missing or damaged.") from error
-    version = content.pop("format_version", None)
+    version = content.pop("format_version", None) if isinstance(content, dict) else None
     if version != FORMAT_VERSION:
         raise UserError(f"{path} has format version {version}; this release reads {FORMAT_VERSION}.")
     return content
