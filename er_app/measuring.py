@@ -4,6 +4,7 @@ import argparse
 import os
 import signal
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,11 @@ def add_options(parser: argparse.ArgumentParser, datasets: str, seeds: str) -> N
     parser.add_argument(
         "--out", metavar="DIR", help="where to write (default: a new folder under ERFLOW_HOME)"
     )
+    parser.add_argument(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="run on the cluster of this Dask scheduler (default: ERFLOW_SCHEDULER, or this machine)",
+    )
 
 
 def _names(text: str) -> list[str]:
@@ -34,7 +40,7 @@ def _names(text: str) -> list[str]:
 
 
 def flow_parameters(arguments: argparse.Namespace, config_model: type[Any]) -> dict[str, Any]:
-    """The options that were given, but for `--out`."""
+    """The options that were given, but for `--out` and `--scheduler`."""
     from er_core.sweep.config import read_config
 
     given = {
@@ -44,19 +50,28 @@ def flow_parameters(arguments: argparse.Namespace, config_model: type[Any]) -> d
     return {name: value for name, value in given.items() if value is not None}
 
 
-def run_flow(name: str, parameters: dict[str, Any], out: str | None) -> int:
+def run_flow(
+    name: str, plan: Callable[..., object], parameters: dict[str, Any], arguments: argparse.Namespace
+) -> int:
     """Run the flow of this name, from the module of the same name, and give the exit status."""
     from deployments.server import any_server
     from er_app.progress import showing_progress
+    from er_core.errors import require_extra
     from er_core.sweep.report import output_folder
+    from er_core.workers.settings import scheduler_address
+    from er_core.workers.store import local_workers
 
-    folder = output_folder(out)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")  # the UI keeps the full log
-    with showing_progress("Starting Prefect"), any_server() as wait_until_ready:
-        flow = getattr(import_module(f"flows.{name}"), name)  # while the server starts
-        wait_until_ready()
-        status, page = _outcome(flow, parameters | {"out": str(folder)})
+    if scheduler_address(arguments.scheduler):
+        require_extra("prefect_dask", "dask")
+    with local_workers():
+        plan(**parameters)  # refuse a bad setting without waiting for a server
+        places = {"out": str(output_folder(arguments.out)), "scheduler": arguments.scheduler}
+        with showing_progress("Starting Prefect"), any_server() as wait_until_ready:
+            flow = getattr(import_module(f"flows.{name}"), name)  # while the server starts
+            wait_until_ready()
+            status, page = _outcome(flow, parameters | places)
     print(f"Report: {page}")
     return status
 

@@ -1,6 +1,7 @@
 """Showing progress: a line for each finished piece of work and, on a terminal, the step under way."""
 
 import logging
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -15,20 +16,22 @@ class _Display(logging.Handler):
     def __init__(self, progress: Progress, first_step: str, steps: int | None) -> None:
         super().__init__()
         self.progress = progress
-        self.step = first_step
+        self.steps = {threading.get_ident(): first_step}
         self.line = progress.add_task(first_step, total=steps, completed=-1)  # a step counts once it ends
 
     def emit(self, record: logging.LogRecord) -> None:
         message = printable(record.getMessage())
+        thread = threading.get_ident()  # steps that run side by side have one each
+        step = self.steps.get(thread, "")
         if record.levelno == logging.DEBUG:
-            self.step = message
+            self.steps[thread] = message
             self.progress.update(self.line, description=message, advance=1)
         elif record.name != TRAINING_LOG:
             self._print(message)
         elif self.progress.console.is_terminal:
-            self.progress.update(self.line, description=f"{self.step}: {message}")
+            self.progress.update(self.line, description=f"{step}: {message}")
         else:
-            self._print(f"{'':<10}{self.step}: {message}")
+            self._print(f"{'':<10}{step}: {message}")
 
     def _print(self, line: str) -> None:
         self.progress.console.print(line, markup=False, emoji=False, soft_wrap=True)

@@ -14,6 +14,7 @@ from er_core.sweep.plan import (
     plan_sweep,
 )
 from er_core.sweep.report import output_folder
+from er_core.workers.store import local_workers
 from flows.sweep_grid import run_sweep
 
 
@@ -26,6 +27,7 @@ def benchmark_sweep(
     profile: Profile = "cpu",
     config: SweepConfig | None = None,
     out: str | None = None,
+    scheduler: str | None = None,
 ) -> Path:
     """Run a sweep, and give the path of its report.
 
@@ -37,5 +39,8 @@ def benchmark_sweep(
         profile: cpu, or paper for each method's published settings.
         config: Method settings, k, the query direction and named variants.
         out: The folder for results.csv and report.html. By default, a new one in the workspace.
+        scheduler: A Dask scheduler's address, or none. By default, that of ERFLOW_SCHEDULER.
     """
-    return run_sweep(plan_sweep(datasets, blockers, matchers, seeds, profile, config), output_folder(out))
+    with local_workers():  # a worker that loads a method to check its settings can then run it
+        plan = plan_sweep(datasets, blockers, matchers, seeds, profile, config)
+        return run_sweep(plan, output_folder(out), scheduler)

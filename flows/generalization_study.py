@@ -12,8 +12,8 @@ from er_core.sweep.plan import Profile
 from er_core.sweep.report import output_folder
 from er_core.sweep.results import Failure
 from er_core.sweep.snapshot import Snapshot
-from flows.sweep_grid import Grid
-from tasks.blocking import train_blocker
+from er_core.workers.store import local_workers
+from flows.sweep_grid import Grid, running_grid
 from tasks.data import cap_clusters, sample_training_set
 
 
@@ -27,6 +27,7 @@ def generalization_study(
     profile: Profile = "cpu",
     config: StudyConfig | None = None,
     out: str | None = None,
+    scheduler: str | None = None,
 ) -> Path:
     """Run a study, and give the path of its report. What is not given is as in the paper.
 
@@ -39,15 +40,18 @@ def generalization_study(
         profile: cpu, or paper for each method's published settings.
         config: A sweep's settings and variants, and the choice of training and mixed sets.
         out: The folder for results.csv and report.html. By default, a new one in the workspace.
+        scheduler: A Dask scheduler's address, or none. By default, that of ERFLOW_SCHEDULER.
     """
-    plan = plan_study(study, datasets, blockers, matchers, seeds, profile, config)
-    folder, grid = output_folder(out), Grid(plan.sweep)
-    if study == "out-of-distribution":
-        _out_of_distribution(grid, plan.train_on)
-    elif study == "in-distribution":
-        _in_distribution(grid, plan)
-    else:
-        _stability(grid)
+    with local_workers():  # a worker that loads a method to check its settings can then run it
+        plan = plan_study(study, datasets, blockers, matchers, seeds, profile, config)
+        folder = output_folder(out)
+        with running_grid(plan.sweep, scheduler) as grid:
+            if study == "out-of-distribution":
+                _out_of_distribution(grid, plan.train_on)
+            elif study == "in-distribution":
+                _in_distribution(grid, plan)
+            else:
+                _stability(grid)
     return grid.report(folder)
 
 
@@ -83,20 +87,19 @@ def _stability(grid: Grid) -> None:
 
 def _category(grid: Grid, name: str, clusters: int) -> tuple[Snapshot, Snapshot] | None:
     """Its training set, and the whole of it."""
-    run, store, sets = grid.steps.run, grid.plan.store, None
+    store = grid.plan.store
     if data := grid.prepare(name):
-        with grid.steps.group(training_set_name(name)):
-            training = Snapshot(training_set_name(name), run(sample_training_set, store, data, clusters))
-            sets = training, Snapshot(name, run(cap_clusters, store, data, training))
-    return sets
+        with grid.group(training_set_name(name)) as steps:
+            training = Snapshot(steps.name, steps.run(sample_training_set, store, data, clusters))
+            return training, Snapshot(name, steps.run(cap_clusters, store, data, training))
+    return None
 
 
 def _mixed_set(grid: Grid, name: str) -> Snapshot | None:
-    mixed = None
     if data := grid.prepare(name):
-        with grid.steps.group(f"{name}, capped"):
-            mixed = Snapshot(name, grid.steps.run(cap_clusters, grid.plan.store, data, None))
-    return mixed
+        with grid.group(f"{name}, capped") as steps:
+            return Snapshot(name, steps.run(cap_clusters, grid.plan.store, data, None))
+    return None
 
 
 def _fit_to_each(grid: Grid, measured: list[Snapshot]) -> None:
@@ -110,8 +113,6 @@ def _fit_to_each(grid: Grid, measured: list[Snapshot]) -> None:
 def _train_once(grid: Grid, training: Snapshot, measured: list[Snapshot]) -> None:
     methods = [method for method in grid.plan.blockers if method.transfers and measured]
     for cell in cells(grid.plan.store, training, methods, grid.plan.seeds):
-        model = None
-        with grid.steps.group(f"Train {cell}"):
-            model = grid.steps.run(train_blocker, cell)
-        for data in measured if model else []:
-            grid.block(cell.applied_to(data), model)
+        trained = grid.train(cell)
+        for data in measured:
+            grid.block(cell.applied_to(data), trained)

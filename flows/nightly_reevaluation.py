@@ -26,9 +26,10 @@ from er_core.sweep.plan import (
     plan_sweep,
 )
 from er_core.sweep.report import output_folder
+from er_core.workers.store import local_workers
 from flows.backlog import is_covered, skip_backlog, skipped
 from flows.notifying import notifying_of_failure
-from flows.sweep_grid import Grid, SweepFailedError
+from flows.sweep_grid import SweepFailedError, measure_sweep
 from tasks.history import record, show_trends
 from tasks.report import report
 
@@ -51,6 +52,7 @@ def nightly_reevaluation(
     profile: Profile = "cpu",
     tolerance: Tolerance = DEFAULT_TOLERANCE,
     notify: BlockName | None = None,
+    scheduler: str | None = None,
 ) -> Path | State:
     """Measure again what changed data, code, libraries or models affect, and give the path of the report.
 
@@ -63,6 +65,7 @@ def nightly_reevaluation(
         profile: cpu, or paper for each method's published settings.
         tolerance: A drop of up to this much is never a regression. 0.005 is half a point.
         notify: A notification block to tell of a failure, such as slack-webhook/alerts.
+        scheduler: A Dask scheduler's address, or none. By default, that of ERFLOW_SCHEDULER.
     """
     sweep: dict[str, Any] = {
         "datasets": datasets,
@@ -76,12 +79,14 @@ def nightly_reevaluation(
     with notifying_of_failure(notify, "erflow: the nightly re-evaluation failed"):
         try:
             with history.held():
-                return _reevaluate(history, sweep, tolerance)
+                return _reevaluate(history, sweep, tolerance, scheduler)
         except BusyError:
             return skipped("Another nightly run is under way in this workspace.")
 
 
-def _reevaluate(history: History, sweep: dict[str, Any], tolerance: float) -> Path | State:
+def _reevaluate(
+    history: History, sweep: dict[str, Any], tolerance: float, scheduler: str | None
+) -> Path | State:
     context, logger = FlowRunContext.get(), get_run_logger()
     assert context and context.flow_run
     started, parameters = datetime.now(UTC), to_jsonable_python(sweep)
@@ -91,14 +96,11 @@ def _reevaluate(history: History, sweep: dict[str, Any], tolerance: float) -> Pa
     if count := skip_backlog(context.flow_run):
         logger.info("This run stands for %d others that were due.", count)
 
-    plan = with_latest_checkpoints(plan_sweep(**sweep))
-    grid = Grid(plan)
-    for name in plan.datasets:
-        if data := grid.prepare(name):
-            grid.findings.datasets.append(data)
-            grid.measure(data)
-    findings = grid.findings
-    written = report(plan, quote(findings), output_folder(None))
+    with local_workers():
+        plan = with_latest_checkpoints(plan_sweep(**sweep))
+        findings = measure_sweep(plan, scheduler).findings
+    # Quoted, here and below, because these are slow to search for futures.
+    written = report(plan, quote(findings), output_folder(None))  # type: ignore[call-overload]
     run = run_of(
         plan,
         findings,
@@ -110,7 +112,6 @@ def _reevaluate(history: History, sweep: dict[str, Any], tolerance: float) -> Pa
     )
     verdicts = compare([*earlier, run], history.acceptances())
     run.regressions = [verdict.check for verdict in verdicts if verdict.is_regression]
-    # Quoted, because these are slow to search for futures.
     record(history, quote(run), quote(written))  # type: ignore[call-overload]
     show_trends(history, quote([*earlier, run]), quote(verdicts), quote(written))  # type: ignore[call-overload]
     logger.info(tally(run, verdicts))

@@ -1,18 +1,18 @@
-"""Running a flow's tasks one at a time, reporting progress, and carrying on after one has failed."""
+"""Running a group of tasks in turn, reporting progress, and carrying on after one has failed."""
 
 import inspect
 import logging
 import traceback
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, ParamSpec, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, ParamSpec, Self, TypeVar
 
 from prefect import Task, get_run_logger
 
 from er_core.errors import UserError
 from er_core.stages.store import Output
-from er_core.sweep.results import Failure
+from er_core.sweep.results import Failure, Measurement
+from flows.machines import Machines
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -25,35 +25,48 @@ class StepFailedError(Exception):
     """Leaves the group that a failed step is in."""
 
 
+@dataclass(eq=False)
 class Steps:
-    def __init__(self) -> None:
-        self.failures: list[Failure] = []
-        self.tally: Counter[str] = Counter()
+    """Steps that need each other. In its `with` block, the first to fail skips the rest."""
+
+    name: str
+    on: Machines = field(default_factory=Machines)
+    gpu: bool = False
+    alone: bool = False
+    tally: Counter[str] = field(default_factory=Counter)
+    failure: Failure | None = None
+    output: Output | None = None
+    """What later groups build on."""
+    measurement: Measurement | None = None
 
     def run(self, task: Task[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
-        """Run a task to its end. Tasks never overlap: each uses every core, and is timed."""
-        name = str(task.task_run_name).format(**inspect.signature(task.fn).bind(*args, **kwargs).arguments)
+        return self._call(task, inspect.signature(task.fn).bind(*args, **kwargs), False, False)
+
+    def run_method(self, task: Task[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+        """Run a task that calls the method, and so has the group's need of a GPU or of every core."""
+        return self._call(task, inspect.signature(task.fn).bind(*args, **kwargs), self.gpu, self.alone)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
+        if kind in (None, StepFailedError):
+            outcome = "failed" if kind else "computed" if self.tally["computed"] else "reused"
+            for logger in (progress, get_run_logger()):
+                logger.info("%-8s  %s", outcome, self.name)
+        return kind is StepFailedError
+
+    def _call(self, task: Task[..., Any], call: inspect.BoundArguments, gpu: bool, alone: bool) -> Any:
+        name = str(task.task_run_name).format(**call.arguments)
         progress.debug(name)
         try:
-            result: Any = task(*args, **kwargs)
+            result = self.on.call(task, call.args, gpu, alone)
         except UserError as error:
-            self.failures.append(Failure(name, str(error), None))
+            self.failure = Failure(name, str(error), None)
             raise StepFailedError from error
         except Exception as error:
-            self.failures.append(Failure(name, f"{type(error).__name__}: {error}", traceback.format_exc()))
+            self.failure = Failure(name, f"{type(error).__name__}: {error}", traceback.format_exc())
             raise StepFailedError from error
         if isinstance(result, Output):
             self.tally["reused" if result.reused else "computed"] += 1
         return result
-
-    @contextmanager
-    def group(self, name: str) -> Iterator[None]:
-        """Steps that need each other: the first to fail skips the rest, and the flow goes on."""
-        computed = self.tally["computed"]
-        try:
-            yield
-            outcome = "computed" if self.tally["computed"] > computed else "reused"
-        except StepFailedError:
-            outcome = "failed"
-        for logger in (progress, get_run_logger()):
-            logger.info("%-8s  %s", outcome, name)

@@ -8,6 +8,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State, TaskRun
 
 from er_core.errors import UserError
+from er_core.workers.process import StageTimeoutError
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -16,8 +17,8 @@ RETRY_DELAYS_SECONDS = [1.0, 4.0]
 
 
 def may_pass(task: Task[..., Any], task_run: TaskRun, state: State) -> bool:
-    """Bad input fails the same way every time."""
-    return not isinstance(state.data, UserError)
+    """Bad input fails the same way every time, and a stage that hung has taken long enough."""
+    return not isinstance(state.data, UserError | StageTimeoutError)
 
 
 def stage_task(run_name: str) -> Callable[[Callable[P, R]], Task[P, R]]:

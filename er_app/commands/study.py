@@ -14,5 +14,4 @@ def run(arguments: argparse.Namespace) -> int:
     from er_core.study.plan import StudyConfig, plan_study
 
     parameters = {"study": arguments.study, **flow_parameters(arguments, StudyConfig)}
-    plan_study(**parameters)  # refuse a bad setting without waiting for a server
-    return run_flow("generalization_study", parameters, arguments.out)
+    return run_flow("generalization_study", plan_study, parameters, arguments)

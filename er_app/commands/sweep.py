@@ -13,6 +13,4 @@ def run(arguments: argparse.Namespace) -> int:
     from er_core.sweep.config import SweepConfig
     from er_core.sweep.plan import plan_sweep
 
-    parameters = flow_parameters(arguments, SweepConfig)
-    plan_sweep(**parameters)  # refuse a bad setting without waiting for a server
-    return run_flow("benchmark_sweep", parameters, arguments.out)
+    return run_flow("benchmark_sweep", plan_sweep, flow_parameters(arguments, SweepConfig), arguments)

@@ -15,6 +15,7 @@ from er_core.stages.store import Facts, StageStore
 from er_core.sweep.cell import MethodSpec, transfers
 from er_core.sweep.config import Search, SweepConfig, checked
 from er_core.sweep.own_methods import register_own_methods
+from er_core.workers.store import DelegatingStore
 from er_core.workspace import home
 
 Profile = Literal["cpu", "paper"]
@@ -49,7 +50,7 @@ class Plan:
 
 
 def workspace_store() -> StageStore:
-    return StageStore(home() / "stages")
+    return DelegatingStore(home() / "stages")
 
 
 def plan_sweep(

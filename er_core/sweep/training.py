@@ -2,13 +2,18 @@
 
 import logging
 import re
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from er_core.method import TRAINING_LOG, Method
 from er_core.stages.store import Facts, scratch_folder
+
+_listeners: set[logging.Handler] = set()
+_restore = ExitStack()
+_joining = threading.Lock()
 
 
 def fit_and_save(method: Method, fit: Callable[[], object], folder: Path) -> Facts:
@@ -41,20 +46,28 @@ def _seconds_kept(checkpoints: Path, log: Path) -> float:
 
 @contextmanager
 def hearing_progress(listener: Callable[[str], None]) -> Iterator[None]:
-    """Pass each line of a method's training progress to `listener`."""
+    """Pass each line of this thread's training progress to `listener`. Other threads run other stages."""
+    thread = threading.get_ident()
 
     class Relay(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            listener(record.getMessage())
+            if record.thread == thread:
+                listener(record.getMessage())
 
     logger, relay = logging.getLogger(TRAINING_LOG), Relay()
-    level, propagate = logger.level, logger.propagate
-    logger.setLevel(logging.INFO)
-    logger.propagate = False  # or a console would show each line twice
-    logger.addHandler(relay)
+    with _joining:
+        if not _listeners:
+            _restore.callback(logger.setLevel, logger.level)
+            _restore.callback(setattr, logger, "propagate", logger.propagate)
+            logger.setLevel(logging.INFO)
+            logger.propagate = False  # or a console would show each line twice
+        _listeners.add(relay)
+        logger.handlers = [*logger.handlers, relay]  # a new list, as another thread may be going through it
     try:
         yield
     finally:
-        logger.removeHandler(relay)
-        logger.setLevel(level)
-        logger.propagate = propagate
+        with _joining:
+            logger.handlers = [handler for handler in logger.handlers if handler is not relay]
+            _listeners.remove(relay)
+            if not _listeners:
+                _restore.close()

@@ -1,0 +1,1 @@
+"""Stages side by side, each in a process that can be stopped."""
