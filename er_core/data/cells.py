@@ -1,5 +1,6 @@
 """Typed values as the text that a person would have typed."""
 
+import hashlib
 import json
 from collections.abc import Iterable
 from datetime import date, datetime, time
@@ -35,7 +36,12 @@ def cell_text(value: object) -> str:
 
 
 def texts(values: Iterable[object]) -> pd.Series:
-    return pd.Series([cell_text(value) for value in values], dtype="str")
+    return pd.Series([value if type(value) is str else cell_text(value) for value in values], dtype="str")
+
+
+def digests(letter: str, values: Iterable[str]) -> pd.Series:
+    """The letter in front keeps a spreadsheet from reading a digest such as 12e45 as a number."""
+    return texts(letter + hashlib.blake2b(value.encode(), digest_size=8).hexdigest() for value in values)
 
 
 def column_text(column: pd.Series) -> pd.Series:

@@ -4,8 +4,8 @@ The first rows settle the separator and the header. Arrow then reads a file that
 length on every line. Any other file is walked row by row, so that a fault is reported with its line.
 """
 
+import codecs
 import csv
-import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from er_core.data.arrow_text import ROWS_AT_ONCE, as_arrow
 from er_core.data.decoding import read_text
 from er_core.data.formulas import unescape_formulas
 from er_core.data.grid import Grid, ReadOptions, check_width, counted, make_grid
@@ -49,7 +50,8 @@ def read_delimited(path: Path, options: ReadOptions) -> Grid:
     if hint := _EXCEL_HINT.match(text):
         separator, text = separator or hint[1], text[hint.end() :]
     layout = _find_layout(path.name, text, separator or _find_separator(text))
-    body = text[sum(map(len, islice(_lines(text), layout.header_lines))) :]
+    body = text[sum(map(len, islice(_lines(text), layout.header_lines))) :].encode()
+    del text  # up to four times the size of the file
     columns, lines = _read_regular(body, layout) or _read_row_by_row(path.name, body, layout)
     if layout.spaced:
         columns = [column.str.strip(" ") for column in columns]
@@ -113,12 +115,12 @@ def _find_layout(label: str, text: str, separator: str, spaced: bool = False) ->
     return _Layout(separator, spaced, header, ends[at + 1], length, notes)
 
 
-def _read_regular(body: str, layout: _Layout) -> tuple[list[pd.Series], np.ndarray] | None:
+def _read_regular(body: bytes, layout: _Layout) -> tuple[list[pd.Series], np.ndarray] | None:
     """The columns and their line numbers, or None unless each line is one row of the expected length."""
-    if not layout.separator.isascii() or body.startswith("\ufeff") or (layout.spaced and '"' in body):
+    if not layout.separator.isascii() or body.startswith(codecs.BOM_UTF8) or (layout.spaced and b'"' in body):
         return None
     names = [str(at) for at in range(layout.row_length)]
-    data = body.encode() if body.endswith("\n") else body.encode() + b"\n"
+    data = body if body.endswith(b"\n") else body + b"\n"
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
@@ -139,16 +141,26 @@ def _read_regular(body: str, layout: _Layout) -> tuple[list[pd.Series], np.ndarr
     return columns, np.arange(table.num_rows) + layout.header_lines + 1
 
 
-def _read_row_by_row(label: str, body: str, layout: _Layout) -> tuple[list[pd.Series], np.ndarray]:
-    lines = io.StringIO(body, newline="").readlines()
-    reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=layout.spaced)
-    rows, places, start = [], [], 0
+def _read_row_by_row(label: str, body: bytes, layout: _Layout) -> tuple[list[pd.Series], np.ndarray]:
+    rows, parts = _checked_rows(label, body, layout), []
+    while part := list(islice(rows, ROWS_AT_ONCE)):
+        places, cells = zip(*part, strict=True)
+        parts.append(pd.DataFrame(list(cells), np.array(places), dtype="str"))
+    table = pd.concat(parts) if parts else pd.DataFrame(columns=range(layout.row_length), dtype="str")
+    return [pd.Series(as_arrow(column), dtype="str") for _, column in table.items()], table.index.to_numpy(
+        "int64"
+    )
+
+
+def _checked_rows(label: str, body: bytes, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
+    """Each row with the number of its first line."""
+    lines, start = body.splitlines(keepends=True), 0
+    reader = csv.reader(map(bytes.decode, lines), delimiter=layout.separator, skipinitialspace=layout.spaced)
     for row in reader:
         place = layout.header_lines + start + 1
         if reader.line_num > start + 1 or reader.line_num == len(lines):
-            _check_quotes(
-                f"{label}, line {place}", lines[start : reader.line_num], layout.separator, layout.spaced
-            )
+            own = [line.decode() for line in lines[start : reader.line_num]]
+            _check_quotes(f"{label}, line {place}", own, layout.separator, layout.spaced)
         if len(row) != layout.row_length or any(row[len(layout.header) :]):
             if reach(row):
                 raise UserError(
@@ -157,11 +169,8 @@ def _read_row_by_row(label: str, body: str, layout: _Layout) -> tuple[list[pd.Se
                     "or name the separator with --separator."
                 )
             row = [""] * layout.row_length
-        rows.append(row)
-        places.append(place)
+        yield place, row
         start = reader.line_num
-    columns = [pd.Series([row[at] for row in rows], dtype="str") for at in range(layout.row_length)]
-    return columns, np.array(places, dtype=np.int64)
 
 
 def _check_quotes(where: str, lines: list[str], separator: str, spaced: bool) -> None:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
+from er_core.data.arrow_text import as_arrow
 from er_core.errors import UserError
 
 MAX_COLUMNS = 2_000
@@ -123,9 +125,13 @@ def _empty_rows(cells: pd.DataFrame) -> pd.Index:
     return cells.index
 
 
+def _most_bytes(cells: pd.Series) -> int:
+    return pc.max(pc.binary_length(as_arrow(cells))).as_py() or 0
+
+
 def _check_cell_lengths(grid: Grid) -> None:
     for name, column in grid.cells.items():
-        if column.array.nbytes > MAX_CELL_LENGTH and (lengths := column.str.len()).max() > MAX_CELL_LENGTH:
+        if _most_bytes(column) > MAX_CELL_LENGTH and (lengths := column.str.len()).max() > MAX_CELL_LENGTH:
             raise UserError(
                 f"{grid.where(column.index[lengths > MAX_CELL_LENGTH])}: column {name!r} holds up to "
                 f"{lengths.max():,} characters; the limit for a cell is {MAX_CELL_LENGTH:,}."

@@ -12,7 +12,10 @@ Row = Sequence[str]
 
 def reach(row: Row) -> int:
     """How many cells a row has, not counting the empty ones at its end."""
-    return next((at for at in range(len(row), 0, -1) if row[at - 1].strip()), 0)
+    at = len(row)
+    while at and not row[at - 1].strip():
+        at -= 1
+    return at
 
 
 def usual_length(rows: Sequence[Row]) -> int:

@@ -1,13 +1,14 @@
 """Reading a user's table: text cells, keyed by unique text ids."""
 
-import hashlib
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
+from er_core.data.arrow_text import ROWS_AT_ONCE, row_texts
+from er_core.data.cells import digests
 from er_core.data.database import is_url, redact
 from er_core.data.grid import MAX_CELL_LENGTH, MAX_COLUMNS, Grid, ReadOptions, counted, is_blank, unique_names
 from er_core.data.sources import Source, read_grid
@@ -34,7 +35,7 @@ class Table:
     """A short name for messages."""
     how_read: str
     id_column: str | None
-    original_ids: np.ndarray
+    original_ids: np.ndarray | ExtensionArray
     """The ids in the order of `records`: of the type that they had in a data frame, and otherwise text."""
     header: Sequence[str]
     """The names as typed, that of the ids at `id_place`."""
@@ -70,9 +71,9 @@ def read_table(source: Source, options: ReadOptions = _DEFAULTS) -> Table:
     if "id" in records.columns:  # the index has that name
         renamed = unique_names(["id", *records.columns])[1 + list(records.columns).index("id")]
         records, note = records.rename(columns={"id": renamed}), f"{note}, column 'id' renamed {renamed!r}"
-    original_ids = ids.to_numpy()
+    original_ids: np.ndarray | ExtensionArray = ids.array
     if isinstance(source, pd.DataFrame) and id_column and list(source.columns).count(id_column) == 1:
-        original_ids = source[id_column].to_numpy()
+        original_ids = ids.array if source[id_column].dtype == "str" else source[id_column].to_numpy()
     how_read = ", ".join([*grid.notes, note])
     id_place = None if id_column is None else list(grid.cells.columns).index(id_column)
     return Table(
@@ -106,11 +107,7 @@ def _checked_ids(grid: Grid, column: str) -> pd.Index:
 
 def _content_ids(cells: pd.DataFrame) -> pd.Index:
     """A digest of each row, whatever the order of rows and columns; identical rows are numbered."""
-    seen: Counter[str] = Counter()
-    ids = []
-    for row in zip(*(cells[name].tolist() for name in sorted(cells.columns)), strict=True):
-        # The letter keeps a spreadsheet from reading a digest such as 12e45 as a number.
-        key = "r" + hashlib.blake2b("\x1f".join(row).encode(), digest_size=8).hexdigest()
-        seen[key] += 1
-        ids.append(key if seen[key] == 1 else f"{key}-{seen[key]}")
-    return pd.Index(ids, dtype="str", name="id")
+    parts = (row_texts(cells.iloc[at : at + ROWS_AT_ONCE]) for at in range(0, len(cells), ROWS_AT_ONCE))
+    keys = pd.concat((digests("r", part.tolist()) for part in parts), ignore_index=True)
+    turn = keys.groupby(keys, sort=False).cumcount() + 1
+    return pd.Index(keys.mask(turn > 1, keys + "-" + turn.astype("str")), name="id")

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from er_core.errors import UserError
-from er_core.resolve.answer_rows import COLUMNS, in_force, rows_of, typed
+from er_core.resolve.answer_rows import COLUMNS, in_force, no_rows, rows_of, typed
 from er_core.resolve.records import Records
 from er_core.storage import FORMAT_VERSION
 
@@ -80,7 +80,7 @@ class AnswerLog:
                         f"SELECT {', '.join(COLUMNS)} FROM answer JOIN entry ON entry.id = answer.entry "
                         "WHERE NOT retracted ORDER BY answer.rowid"
                     ).fetchall()
-        return typed(pd.DataFrame(found, columns=list(COLUMNS)))
+        return typed(pd.DataFrame(found, columns=list(COLUMNS))) if found else no_rows()
 
     @contextmanager
     def _transaction(self, write: bool) -> Iterator[sqlite3.Connection]:

@@ -20,6 +20,7 @@ COLUMNS = {
 }
 """`place` is the origin with a line, if it has one. `made` is in nanoseconds since 1970."""
 NAMING = [f"{side}_{field}" for side in SIDES for field in _FIELDS]
+_NO_ROWS = pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in COLUMNS.items()})
 
 
 def typed(rows: pd.DataFrame) -> pd.DataFrame:
@@ -27,11 +28,13 @@ def typed(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def no_rows() -> pd.DataFrame:
-    return typed(pd.DataFrame(columns=list(COLUMNS)))
+    return _NO_ROWS.copy(deep=False)
 
 
 def rows_of(answers: pd.DataFrame, records: Records, made: int) -> pd.DataFrame:
     """From `left, right, label, origin, place`."""
+    if answers.empty:
+        return no_rows()
     sides = [records.remember(answers[side].to_numpy()).add_prefix(f"{side}_") for side in SIDES]
     return typed(pd.concat([*sides, answers.reset_index(drop=True)], axis=1).assign(made=made))
 

@@ -9,7 +9,7 @@ import pandas as pd
 from er_core.clustering.stable_ids import StableIds, carry_ids
 from er_core.resolve import folder
 from er_core.resolve.identity import recognise_once
-from er_core.resolve.records import Records
+from er_core.resolve.records import Records, read_stored
 from er_core.storage import read_arrays, read_json, write_arrays, write_json
 
 
@@ -34,7 +34,7 @@ class Earlier:
                 Records.load(stored),
                 np.array(read_arrays(stored)["ids"]),
                 read_json(stored / "ids.json")["next_id"],
-                pd.read_parquet(stored / "ids-history.parquet"),
+                read_stored(stored / "ids-history.parquet"),
             )
 
     def carry(self, records: Records, entity: np.ndarray) -> StableIds:

@@ -7,6 +7,7 @@ remembered with its text, and keeps its answers and its entity id only while it 
 import numpy as np
 import pandas as pd
 
+from er_core.data.arrow_text import ROWS_AT_ONCE, places_in
 from er_core.resolve.records import UNKNOWN, Records
 
 _SHARED_IF_IDS_HOLD = 0.3
@@ -19,9 +20,11 @@ def recognise(earlier: pd.DataFrame, records: Records) -> np.ndarray:
     """The position now, or UNKNOWN, of records given as `Records.remember` gives them."""
     by_id = records.find(earlier["id"], earlier["source"])
     named = np.flatnonzero(by_id >= 0)
-    same = named[records.texts.array.take(by_id[named]) == earlier["text"].array.take(named)]
     found = np.full(len(earlier), UNKNOWN)
-    found[same] = by_id[same]
+    for start in range(0, len(earlier), ROWS_AT_ONCE):
+        rows = slice(start, start + ROWS_AT_ONCE)
+        same = records.texts_at(by_id[rows].clip(min=0)).array == earlier["text"].array[rows]
+        found[rows] = np.where(same & (by_id[rows] >= 0), by_id[rows], UNKNOWN)
     if len(rest := np.flatnonzero(found < 0)):
         found[rest] = _by_text(earlier["text"].take(rest), records.texts)
     if len(edited := named[found[named] < 0]):
@@ -53,7 +56,7 @@ def recognise_once(earlier: pd.DataFrame, records: Records) -> np.ndarray:
 def _by_text(wanted: pd.Series, texts: pd.Series) -> np.ndarray:
     """The one record that has each text, whatever its id has become."""
     holders = texts[texts.isin(wanted)].drop_duplicates(keep=False)
-    return np.append(holders.index, UNKNOWN)[pd.Index(holders).get_indexer(pd.Index(wanted))]
+    return np.append(holders.index, UNKNOWN)[places_in(holders, wanted)]
 
 
 def _shared_words(before: pd.Series, positions: np.ndarray, records: Records) -> np.ndarray:

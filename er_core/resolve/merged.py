@@ -25,7 +25,7 @@ def merge_records(problem: Problem, entity_ids: np.ndarray) -> Merged:
     records = problem.records
     columns = all_columns(records.tables, problem.columns)
     ids, entity = np.unique(entity_ids, return_inverse=True)
-    rank, named = np.argsort(records.in_id_order), records.remember(np.arange(len(records)))
+    rank, named = np.argsort(records.in_id_order), records.names_at(np.arange(len(records)))
     addresses = (named["source"] + ":" + named["id"]).array
     values, sources = {ENTITY_ID: ids}, {ENTITY_ID: ids}
     names = unique_names([ENTITY_ID, *headings(columns)])[1:]

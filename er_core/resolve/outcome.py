@@ -17,7 +17,13 @@ class Outcome:
     entity: np.ndarray
     """By position."""
     pairs: pd.DataFrame
-    """Every scored pair of positions: `left, right, score, matched`."""
+    """Scored pairs of positions: `left, right, score, matched`."""
+    unlisted: int = 0
+    """How many more were scored, and are too unlikely to keep."""
+
+    @property
+    def scored(self) -> int:
+        return len(self.pairs) + self.unlisted
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -30,9 +36,10 @@ class Outcome:
 
     def save(self, folder: Path) -> None:
         columns = {name: self.pairs[name].to_numpy() for name in PAIR_COLUMNS}
-        write_arrays(folder, {"entity": self.entity, **columns})
+        write_arrays(folder, {"entity": self.entity, "unlisted": np.array([self.unlisted]), **columns})
 
     @classmethod
     def load(cls, folder: Path) -> "Outcome":
         arrays = read_arrays(folder)
-        return cls(arrays["entity"], pd.DataFrame({name: arrays[name] for name in PAIR_COLUMNS}))
+        pairs = pd.DataFrame({name: arrays[name] for name in PAIR_COLUMNS}, copy=False)
+        return cls(arrays["entity"], pairs, int(np.sum(arrays.get("unlisted", 0))))

@@ -15,7 +15,7 @@ from er_core.resolve.columns import Column, all_columns, chosen_columns, columns
 from er_core.resolve.folder import records_folder, version
 from er_core.resolve.history import gather
 from er_core.resolve.merge_rules import preferences
-from er_core.resolve.records import Records
+from er_core.resolve.records import Records, read_stored
 from er_core.resolve.request import Request, one_each
 from er_core.resolve.sheets import check_borrowed_sheets, is_sheet_of
 from er_core.storage import read_json, write_json
@@ -59,9 +59,9 @@ class Problem:
             Records.load(folder),
             compared["link"],
             [tuple(column) for column in compared["columns"]],
-            pd.read_parquet(folder / "answers.parquet"),
+            read_stored(folder / "answers.parquet"),
             model=model,
-            given=pd.read_parquet(folder / "given.parquet"),
+            given=read_stored(folder / "given.parquet"),
             notes=writing["notes"],
             merge=writing["merge"],
             **read_json(folder / "learning.json"),

@@ -7,15 +7,22 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
+from er_core.data.arrow_text import ROWS_AT_ONCE, places_in, row_texts
 from er_core.data.grid import listed
 from er_core.data.tables import Table
 from er_core.errors import UserError
 from er_core.storage import read_json, write_json
 
 UNKNOWN, AMBIGUOUS = -1, -2
+
+
+def read_stored(path: Path) -> pd.DataFrame:
+    """A stored frame, each column in one piece, and without the start-up time of `pd.read_parquet`."""
+    from pyarrow.parquet import ParquetFile
+
+    with ParquetFile(path) as file:
+        return file.read().combine_chunks().to_pandas()
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +50,16 @@ class Records:
 
     @cached_property
     def texts(self) -> pd.Series:
-        """Each record's cells as one text, whatever the order of the columns."""
-        separator = pa.scalar("\x1f", pa.large_string())
-        tables = (
-            [pa.array(table.records[name], pa.large_string()) for name in sorted(table.records.columns)]
-            for table in self.tables
+        """Each record's cells as one text. It is a copy of the tables, which `texts_at` does without."""
+        return pd.concat((row_texts(table.records) for table in self.tables), ignore_index=True)
+
+    def texts_at(self, positions: np.ndarray) -> pd.Series:
+        tables = self.table_at(positions)
+        parts = (
+            row_texts(table.records.take(positions[tables == at] - self.starts[at]))
+            for at, table in enumerate(self.tables)
         )
-        joined = (pd.Series(pc.binary_join_element_wise(*cells, separator), dtype="str") for cells in tables)
-        return pd.concat(joined, ignore_index=True)
+        return pd.concat(parts).take(np.argsort(np.argsort(tables, kind="stable"))).reset_index(drop=True)
 
     @cached_property
     def in_id_order(self) -> np.ndarray:
@@ -60,9 +69,14 @@ class Records:
 
     def remember(self, positions: np.ndarray) -> pd.DataFrame:
         """`source, id, text`: what a later run can recognise these records by."""
+        starts = range(0, len(positions) or 1, ROWS_AT_ONCE)
+        texts = (self.texts_at(positions[at : at + ROWS_AT_ONCE]) for at in starts)
+        return self.names_at(positions).assign(text=pd.concat(texts, ignore_index=True))
+
+    def names_at(self, positions: np.ndarray) -> pd.DataFrame:
+        """`source, id`, both as text."""
         sources = pd.array(self.source_names, dtype="str").take(self.table_at(positions))
-        ids, texts = (column.array.take(positions) for column in (self.text_ids, self.texts))
-        return pd.DataFrame({"source": sources, "id": ids, "text": texts})
+        return pd.DataFrame({"source": sources, "id": self.text_ids.array.take(positions)})
 
     def table_at(self, positions: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.starts, positions, side="right") - 1
@@ -93,7 +107,7 @@ class Records:
         for at, name in enumerate(column):
             if name is not None:
                 here = tables == at
-                cells[here] = self.tables[at].records[name].take(positions[here] - self.starts[at])
+                cells[here] = self.tables[at].records[name].array.take(positions[here] - self.starts[at])
         return pd.Series(cells, dtype="str")
 
     def describe(self, position: int) -> str:
@@ -104,7 +118,7 @@ class Records:
         """Each record's position, or UNKNOWN, or AMBIGUOUS. An empty source stands for any."""
         found = np.full(len(ids), UNKNOWN)
         for name, start, table in zip(self.source_names, self.starts, self.tables, strict=False):
-            rows = table.records.index.get_indexer(pd.Index(ids))
+            rows = places_in(table.records.index, ids)
             here = (rows >= 0) & np.asarray((sources == name) | (sources == ""))
             found[here] = np.where(found[here] == UNKNOWN, start + rows[here], AMBIGUOUS)
         return found
@@ -133,13 +147,15 @@ class Records:
         inputs = [{name: getattr(table, name) for name in facts} for table in self.tables]
         write_json(folder / "records.json", {"sources": list(self.sources), "inputs": inputs})
         for number, table in enumerate(self.tables, 1):
-            table.records.to_parquet(folder / f"table-{number}.parquet")
+            table.records.to_parquet(
+                folder / f"table-{number}.parquet", use_dictionary=False, write_statistics=False
+            )
 
     @classmethod
     def load(cls, folder: Path) -> "Records":
         """Ids come back as text."""
         content, tables = read_json(folder / "records.json"), []
         for number, facts in enumerate(content["inputs"], 1):
-            records = pd.read_parquet(folder / f"table-{number}.parquet")
-            tables.append(Table(records, original_ids=records.index.to_numpy(), **facts))
+            records = read_stored(folder / f"table-{number}.parquet")
+            tables.append(Table(records, original_ids=records.index.array, **facts))
         return cls(tables, content["sources"])

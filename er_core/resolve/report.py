@@ -79,6 +79,7 @@ def _spread(pairs: pd.DataFrame, most: int) -> pd.DataFrame:
 def score_bars(outcome: Outcome) -> list[Bar]:
     bins = np.minimum((outcome.pairs["score"].to_numpy("float64") * SCORE_BINS).astype(int), SCORE_BINS - 1)
     counts, accepted = (np.bincount(part, minlength=SCORE_BINS) for part in (bins, bins[outcome.together]))
+    counts[0] += outcome.unlisted
     return [
         Bar(f"{at / SCORE_BINS:.2f} to {(at + 1) / SCORE_BINS:.2f}", int(counts[at]), int(accepted[at]))
         for at in range(SCORE_BINS)

@@ -1,5 +1,6 @@
 """The files of a result folder."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,29 +39,48 @@ def cluster_table(records: Records, entity_ids: np.ndarray) -> pd.DataFrame:
 
 def write_files(result: "Result", new: Path) -> None:
     """From fresh frames, since the caller may have edited those that it was given."""
-    problem, outcome, records, ids = result.problem, result.outcome, result.problem.records, result.entity_ids
-    order = records.in_id_order[np.argsort(ids[records.in_id_order], kind="stable")]
-    merged, history = merge_records(problem, ids), all_changes(result.stable_ids, result.earlier)
-    write_csv(match_table(records, outcome), new / folder.MATCHES)
-    write_csv(cluster_table(records, ids).take(order), new / folder.CLUSTERS)
+    problem, outcome, stable = result.problem, result.outcome, result.stable_ids
+    history = all_changes(stable, result.earlier)
+    # Arrow lets go of the GIL, so the large tables are written while this thread prepares the report.
+    with ThreadPoolExecutor(2) as pool:
+        writing = [
+            pool.submit(_write_merged, problem, stable.ids, new),
+            pool.submit(_write_records, problem, outcome, stable.ids, new),
+        ]
+        _write_sheets_and_report(result, new)
+        write_csv(stable.changes, new / folder.CHANGES)
+        write_csv(history, new / folder.ALL_CHANGES)
+        result.model.save(new / folder.MODEL)
+        outcome.save(new / folder.STORED)
+        save_ids(new / folder.STORED, stable, history)
+        for part in writing:
+            part.result()
+
+
+def _write_merged(problem: Problem, ids: np.ndarray, new: Path) -> None:
+    merged = merge_records(problem, ids)
     write_csv(merged.values, new / folder.MERGED)
     write_csv(merged.sources, new / folder.MERGED_SOURCES)
+
+
+def _write_records(problem: Problem, outcome: Outcome, ids: np.ndarray, new: Path) -> None:
+    records = problem.records
+    write_csv(match_table(records, outcome), new / folder.MATCHES)
     for number, table in enumerate(tables_with_ids(records, ids, typed=False), 1):
         write_csv(table, new / folder.TABLES / f"{number}.csv")
-    write_csv(result.stable_ids.changes, new / folder.CHANGES)
-    write_csv(history, new / folder.ALL_CHANGES)
+    order = records.in_id_order[np.argsort(ids[records.in_id_order], kind="stable")]
+    write_csv(cluster_table(records, ids).take(order), new / folder.CLUSTERS)
+    problem.save(new / folder.STORED)
 
+
+def _write_sheets_and_report(result: "Result", new: Path) -> None:
+    problem, outcome = result.problem, result.outcome
     asked = questions(problem, result.job, outcome)
     write_sheet(review_sheet(problem, asked), new / folder.REVIEW)
     if len(problem.answers):
         write_sheet(_answer_sheet(problem), new / folder.ANSWERS)
     page = render_report(problem, result.job, result.model, outcome, result.summary, asked)
     (new / folder.REPORT).write_text(page, encoding="utf-8")
-
-    result.model.save(new / folder.MODEL)
-    problem.save(new / folder.STORED)
-    outcome.save(new / folder.STORED)
-    save_ids(new / folder.STORED, result.stable_ids, history)
 
 
 def _answer_sheet(problem: Problem) -> pd.DataFrame:

@@ -24,13 +24,13 @@ MOST_CONSIDERED = 20_000
 def questions(problem: Problem, job: "Job", outcome: Outcome) -> pd.DataFrame:
     """Unanswered pairs, the most instructive first."""
     pairs, count = outcome.pairs, len(problem.records)
-    asked = np.isin(_codes(pairs, count), _codes(problem.answers, count), kind="sort")
     margin = np.abs(_log_odds(pairs["score"].to_numpy("float64")) - _log_odds(np.array(problem.threshold)))
-    order = np.argsort(margin, kind="stable")
-    order = order[~asked[order]]
+    most = MOST_CONSIDERED if problem.link else engine.pairs_weighed(job)
+    order = _smallest(margin, most + len(problem.answers))
+    asked = np.isin(_codes(pairs.take(order), count), _codes(problem.answers, count), kind="sort")
+    order = order[~asked][:most]
     # In a link, an answer also settles its records' other candidates, so the most doubtful pair is best.
     if len(order) and not problem.link:
-        order = order[: engine.pairs_weighed(job)]
         doubt = 0.5 / (1 + np.cosh(margin[order].clip(max=30)))
         weighed, answered = (frame[list(SIDES)].to_numpy() for frame in (pairs.take(order), problem.answers))
         order = order[engine.most_instructive(job, weighed, doubt, answered, MOST_QUESTIONS)]
@@ -70,6 +70,13 @@ def review_sheet(problem: Problem, pairs: pd.DataFrame) -> pd.DataFrame:
 
 def shown_scores(pairs: pd.DataFrame) -> pd.Series:
     return pd.Series(pairs["score"].to_numpy("float64").round(6))
+
+
+def _smallest(values: np.ndarray, count: int) -> np.ndarray:
+    """The start of a stable argsort, without sorting the rest."""
+    limit = np.partition(values, count)[count] if count < len(values) else np.inf
+    places = np.flatnonzero(values <= limit)
+    return places[np.argsort(values[places], kind="stable")][:count]
 
 
 def _codes(pairs: pd.DataFrame, count: int) -> np.ndarray:

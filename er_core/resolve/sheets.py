@@ -14,7 +14,7 @@ from er_core.resolve.answer_log import AnswerLog
 from er_core.resolve.answer_rows import NAMING, WITHDRAWN, no_rows, rows_of, unseen
 from er_core.resolve.answers import SIDES, read_answers
 from er_core.resolve.identity import recognise
-from er_core.resolve.records import Records
+from er_core.resolve.records import Records, read_stored
 from er_core.storage import read_json
 
 SHEETS = (folder.REVIEW, folder.ANSWERS)
@@ -43,7 +43,7 @@ def check_borrowed_sheets(sources: Sequence[Source], records: Records, link: boo
             continue
         then, answers = Records.load(folder.records_folder(path.parent)), read_answers([path], records, link)
         now = answers[list(SIDES)].to_numpy().ravel()
-        names = records.remember(now)
+        names = records.names_at(now)
         known = np.flatnonzero((before := then.find(names["id"], names["source"])) >= 0)
         if len(other := known[recognise(then.remember(before[known]), records) != now[known]]):
             raise UserError(
@@ -75,7 +75,7 @@ def sheet_rows(out: Path) -> pd.DataFrame:
 
 def _changed(path: Path, records: Records, stored: Path) -> pd.DataFrame:
     now, key = read_answers([path], records, link=False, blank=WITHDRAWN), [*SIDES, "label"]
-    written = pd.MultiIndex.from_frame(pd.read_parquet(stored / "answers.parquet")[key])
+    written = pd.MultiIndex.from_frame(read_stored(stored / "answers.parquet")[key])
     return now[np.logical_not(pd.MultiIndex.from_frame(now[key]).isin(written))]
 
 

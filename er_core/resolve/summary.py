@@ -100,7 +100,7 @@ def summarise(
         threshold=problem.threshold,
         must_agree=[spelled_out(columns[at]) for at in problem.must_agree],
         records=len(records),
-        scored_pairs=len(outcome.pairs),
+        scored_pairs=outcome.scored,
         matches=int(outcome.pairs["matched"].sum()),
         entities=len(outcome.sizes),
         entities_with_several=int((outcome.sizes > 1).sum()),
