@@ -13,6 +13,7 @@ from er_core.sweep.report import output_folder
 from er_core.sweep.results import Failure
 from er_core.sweep.snapshot import Snapshot
 from er_core.workers.store import local_workers
+from flows.mending import mending
 from flows.sweep_grid import Grid, running_grid
 from tasks.data import cap_clusters, sample_training_set
 
@@ -45,14 +46,20 @@ def generalization_study(
     with local_workers():  # a worker that loads a method to check its settings can then run it
         plan = plan_study(study, datasets, blockers, matchers, seeds, profile, config)
         folder = output_folder(out)
-        with running_grid(plan.sweep, scheduler) as grid:
-            if study == "out-of-distribution":
-                _out_of_distribution(grid, plan.train_on)
-            elif study == "in-distribution":
-                _in_distribution(grid, plan)
-            else:
-                _stability(grid)
+        grid = _measure(study, plan, scheduler)
     return grid.report(folder)
+
+
+@mending
+def _measure(study: StudyName, plan: StudyPlan, scheduler: str | None) -> Grid:
+    with running_grid(plan.sweep, scheduler) as grid:
+        if study == "out-of-distribution":
+            _out_of_distribution(grid, plan.train_on)
+        elif study == "in-distribution":
+            _in_distribution(grid, plan)
+        else:
+            _stability(grid)
+    return grid
 
 
 def _out_of_distribution(grid: Grid, train_on: str) -> None:

@@ -10,6 +10,7 @@ from er_core.resolve.request import Request, options_for_each
 from er_core.resolve.stages import StoredProblem
 from er_core.sweep.plan import workspace_store
 from er_core.sweep.report import output_folder
+from flows.mending import mending
 from flows.passwords import Location, password_free_flow
 from tasks.resolving import (
     cluster_records,
@@ -23,6 +24,7 @@ from tasks.resolving import (
 
 
 @password_free_flow("resolve", "Link or deduplicate tables.")
+@mending
 def resolve(
     inputs: list[Location],
     mode: Literal["dedupe", "link"] = "dedupe",

@@ -9,8 +9,9 @@ from typing import Any, ParamSpec, Self, TypeVar
 
 from prefect import Task, get_run_logger
 
+from er_core.disk import DiskFullError
 from er_core.errors import UserError
-from er_core.stages.store import Output
+from er_core.stages.store import DamagedOutputError, Output
 from er_core.sweep.results import Failure, Measurement
 from flows.machines import Machines
 
@@ -35,6 +36,7 @@ class Steps:
     alone: bool = False
     tally: Counter[str] = field(default_factory=Counter)
     failure: Failure | None = None
+    damage: DamagedOutputError | None = None
     output: Output | None = None
     """What later groups build on."""
     measurement: Measurement | None = None
@@ -61,6 +63,11 @@ class Steps:
         progress.debug(name)
         try:
             result = self.on.call(task, call.args, gpu, alone)
+        except DiskFullError:
+            raise  # a report of failures would take the place of earlier results
+        except DamagedOutputError as error:
+            self.damage = error
+            raise StepFailedError from error
         except UserError as error:
             self.failure = Failure(name, str(error), None)
             raise StepFailedError from error

@@ -11,6 +11,7 @@ from prefect import get_run_logger
 from prefect.utilities.annotations import quote
 
 from er_core.data.layout import SPLITS
+from er_core.stages.store import check_intact
 from er_core.sweep.cell import Cell, cells
 from er_core.sweep.label_free import label_free_cells
 from er_core.sweep.needs import may_use_gpu, runs_alone
@@ -22,6 +23,7 @@ from er_core.workers.jobs import Job, run_jobs
 from er_core.workers.store import current_pool, local_workers, stages_in
 from flows import cell_tasks
 from flows.machines import TASKS_IN_FLIGHT, Machines, machines
+from flows.mending import mending
 from flows.steps import Steps, progress
 from tasks.data import ingest, validate
 from tasks.report import report
@@ -41,6 +43,7 @@ def run_sweep(plan: Plan, out: Path, scheduler: str | None = None) -> Path:
     return measure_sweep(plan, scheduler).report(out)
 
 
+@mending
 def measure_sweep(plan: Plan, scheduler: str | None = None) -> "Grid":
     """Run every task of a plan but the report."""
     with running_grid(plan, scheduler) as grid:
@@ -110,6 +113,9 @@ class Grid:
         pool = current_pool()
         run_jobs(self._needs, TASKS_IN_FLIGHT if self.on.cluster else pool.size if pool else 1, pool)
         self.findings.measurements += filter(None, (steps.measurement for steps in self._groups))
+        for damage in filter(None, (steps.damage for steps in self._groups)):
+            raise damage
+        check_intact(*(measurement.metrics for measurement in self.findings.measurements))
         self.findings.failures += filter(None, (steps.failure for steps in self._groups))
         tally = sum((steps.tally for steps in self._groups), Counter[str]())
         for logger in (progress, get_run_logger()):

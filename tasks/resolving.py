@@ -8,7 +8,7 @@ from er_core.resolve.folder import REPORT
 from er_core.resolve.request import Request
 from er_core.resolve.stages import StoredProblem
 from er_core.resolve.summary_tables import result_tables, validation_table
-from er_core.stages.store import Output, StageStore
+from er_core.stages.store import Output, StageStore, reading
 from tasks.artifacts import publish_table, publish_text
 from tasks.stage import stage_task
 
@@ -56,7 +56,8 @@ def write_result(
     request: Request, problem: StoredProblem, model: Output, entities: Output, out: Path
 ) -> Path:
     """Write the result folder, and publish its summary as artifacts."""
-    result = stored_result(with_addresses(request), problem, model, entities)
+    with reading(problem.output, model, entities):
+        result = stored_result(with_addresses(request), problem, model, entities)
     kept = [f"Kept your {name} as {path}" for name, path in result.save(out, request.fresh).items()]
     lines = [f"{heading}: {text}" for heading, text in result.summary.lines()]
     publish_text("Resolve summary", [*lines, *kept, f"Report: {out / REPORT}"])

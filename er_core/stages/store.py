@@ -87,13 +87,17 @@ class StageStore:
                 return output
 
 
+def check_intact(*outputs: Output) -> None:
+    for output in outputs:
+        if _stamp(output) != output.stamp and digest_folder(output.folder) != output.digests:
+            raise _damaged(output)
+
+
 @contextmanager
 def reading(*outputs: Output) -> Iterator[None]:
     """Make sure that outputs are intact for all the time that they are read."""
     stamps = [_stamp(output) for output in outputs]
-    for output, stamp in zip(outputs, stamps, strict=True):
-        if stamp != output.stamp and digest_folder(output.folder) != output.digests:
-            raise _damaged(output)
+    check_intact(*outputs)
     try:
         yield
     except Exception:
@@ -129,9 +133,7 @@ def _check_unchanged(outputs: Iterable[Output], stamps: Iterable[str]) -> None:
 
 
 def _damaged(output: Output) -> DamagedOutputError:
-    return DamagedOutputError(
-        f"{output.folder} was changed or deleted while the run needed it. Run again to compute it anew."
-    )
+    return DamagedOutputError(f"{output.folder} was changed or deleted while the run needed it.")
 
 
 def _read_intact(entry: Path) -> Output | None:

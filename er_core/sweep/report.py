@@ -56,7 +56,6 @@ def output_folder(out: str | Path | None) -> Path:
 
 def write_report(plan: Plan, findings: Findings, out: Path) -> Report:
     results = results_frame(findings)
-    write_csv(results, out / "results.csv")
     tables = result_tables(results, stability=plan.study == "stability")
     tables += [_datasets_table(findings.datasets)] if findings.datasets else []
     title = f"{plan.study.capitalize()} study" if plan.study else "Benchmark sweep"
@@ -64,7 +63,9 @@ def write_report(plan: Plan, findings: Findings, out: Path) -> Report:
     report = Report(
         out / "report.html", title, _summary(plan), plan.protocol, tables, charts, findings.failures
     )
-    write_page(report, "sweep.html")
+    with replacing_files(out) as draft:  # both files, or on a full disk neither
+        write_csv(results, draft / "results.csv")
+        write_page(report, "sweep.html")
     _write_tracebacks(findings.failures, out / "errors.log")
     return report
 
