@@ -39,6 +39,7 @@ class NightlyParameters(BaseModel):
     config: SweepConfig | None = None
     tolerance: Tolerance = DEFAULT_TOLERANCE
     notify: BlockName | None = None
+    scheduler: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,3 +1,8 @@
+import platform
+import subprocess
+import sys
+from importlib.metadata import version
+
 import numpy as np
 import pytest
 
@@ -30,3 +35,37 @@ def test_a_stage_does_not_depend_on_the_report_or_on_other_methods(stage, method
     reached = set(code_fingerprint([stage, method]))
     assert {stage, method} <= reached
     assert not reached & (others | report)
+
+
+def test_a_fingerprint_covers_libraries_imported_by_name_and_what_libraries_require():
+    fingerprint = code_fingerprint(["er_core.matching.cordel"])
+    for library in ("tokenizers", "llvmlite", "scikit-learn"):
+        assert fingerprint[library] == version(library)
+    assert fingerprint["python"] == platform.python_version()
+
+
+def test_a_stage_is_computed_again_when_a_library_behind_a_helper_changes(tmp_path):
+    def install(name, number, requires=""):
+        (tmp_path / f"{name}.dist-info").mkdir(exist_ok=True)
+        (tmp_path / f"{name}.dist-info" / "METADATA").write_text(
+            f"Name: {name}\nVersion: {number}\n{requires}"
+        )
+
+    def reused():
+        script = (
+            "import pathlib; from er_core.stages.store import StageStore; from stage import make;"
+            "print(StageStore(pathlib.Path('stages')).compute('s', make, {}).reused)"
+        )
+        return subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "True\n"
+
+    (tmp_path / "stage.py").write_text("import helper\ndef make(folder): return {}")
+    (tmp_path / "helper.py").write_text("import named_otherwise")
+    (tmp_path / "named_otherwise.py").touch()
+    install("direct", 1, "Requires-Dist: indirect>=1")
+    (tmp_path / "direct.dist-info" / "top_level.txt").write_text("named_otherwise")
+    install("indirect", 1)
+    assert not reused()
+    install("unrelated", 1)
+    assert reused()
+    install("indirect", 2)
+    assert not reused()
