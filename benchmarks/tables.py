@@ -19,8 +19,9 @@ RESULT = [*CELL, "seed", "k", "metric"]
 
 def read_results(paths: list[str]) -> pd.DataFrame:
     types = dict.fromkeys(CELL, "str") | {"k": "Int64"}
+    blank = {"k": "", "threads": ""}
     results = pd.concat(
-        [pd.read_csv(path, dtype=types, keep_default_na=False, na_values={"k": ""}) for path in paths],
+        [pd.read_csv(path, dtype=types, keep_default_na=False, na_values=blank) for path in paths],
         ignore_index=True,
     )
     quality = results[~results["metric"].str.endswith("_seconds")]

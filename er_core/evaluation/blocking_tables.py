@@ -9,8 +9,8 @@ from er_core.evaluation.summaries import by_cell, percent, seconds
 
 SHOWN_K = {1, 5, 10, 20}
 TIMING = (
-    "Wall time without imports, as the mean over seeds. A reused stage keeps its time, and a method's first "
-    "call may include loading compiled code."
+    "Wall time without imports, as the mean over seeds, with the stage's threads in brackets. A reused stage "
+    "keeps its time, and a method's first call may include loading compiled code."
 )
 
 

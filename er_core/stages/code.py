@@ -3,6 +3,7 @@
 import ast
 import platform
 import sys
+import threading
 from collections.abc import Iterable
 from functools import cache
 from importlib.util import find_spec, resolve_name
@@ -15,6 +16,8 @@ from er_core.stages.libraries import library_versions
 # A stage names the one method that it runs, so registering another must not change its key.
 METHOD_LISTS = frozenset({"er_core.blocking.registry", "er_core.matching.registry"})
 IMPORTERS = frozenset({"import_extra", "import_module"})
+# Stages side by side would each read the same files, and ast.parse is not thread-safe in early Python 3.11.
+_READING = threading.RLock()
 
 
 class Reach(NamedTuple):
@@ -30,6 +33,11 @@ def code_fingerprint(modules: Iterable[str]) -> dict[str, str]:
 
 
 def reach(modules: Iterable[str]) -> Reach:
+    with _READING:
+        return _reach(modules)
+
+
+def _reach(modules: Iterable[str]) -> Reach:
     waiting = list(modules)
     own_packages = {_top_level(module) for module in waiting}
     found, seen = Reach({}, {"python": platform.python_version()}), set(METHOD_LISTS)

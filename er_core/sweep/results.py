@@ -46,20 +46,23 @@ def shared_seeds(cell: Cell, other: Cell) -> list[int]:
 
 def results_frame(findings: Findings) -> pd.DataFrame:
     rows = [row for measurement in findings.measurements for row in _rows(measurement)]
-    return pd.DataFrame(rows, columns=COLUMNS).astype({"k": "Int64", "value": "float64"})
+    types = {"k": "Int64", "value": "float64", "threads": "Int64"}
+    return pd.DataFrame(rows, columns=[*COLUMNS, "threads"]).astype(types)
 
 
 def _rows(measurement: Measurement) -> Iterator[list[Any]]:
     cell, blocker = measurement.cell, measurement.blocker
     values = read_json(measurement.metrics.folder / "metrics.json")
-    values |= {f"{step}_seconds": output.facts["seconds"] for step, output in measurement.timed_steps.items()}
+    timings = {f"{step}_seconds": output.facts for step, output in measurement.timed_steps.items()}
+    values |= {metric: facts["seconds"] for metric, facts in timings.items()}
     names = [cell.data.name, measurement.stage, cell.method.label, blocker.method.label if blocker else ""]
     config = json.dumps(_config(measurement), ensure_ascii=False)
     one_k = blocker.method.search.matched_k if blocker else None
     for seed in shared_seeds(cell, blocker or cell):
         for metric, value in values.items():
+            threads = timings.get(metric, {}).get("threads")
             for k, point in enumerate(value, start=1) if isinstance(value, list) else [(one_k, value)]:
-                yield [*names, cell.trained_on.name, seed, k, metric, point, config]
+                yield [*names, cell.trained_on.name, seed, k, metric, point, config, threads]
 
 
 def _config(measurement: Measurement) -> dict[str, Any]:

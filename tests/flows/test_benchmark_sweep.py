@@ -50,7 +50,9 @@ def test_a_sweep_gives_a_row_for_each_seed_and_a_rerun_fits_nothing(sweep, toy_m
     state, results, _ = sweep(datasets, seeds=2)
 
     assert state.is_completed()
-    assert ",".join(results.columns) == "dataset,stage,method,blocker,trained_on,seed,k,metric,value,config"
+    promised = "dataset,stage,method,blocker,trained_on,seed,k,metric,value,config"
+    assert ",".join(results.columns) == f"{promised},threads"
+    assert (results["threads"] != "").equals(results["metric"].str.endswith("_seconds"))
     assert not results.duplicated(["dataset", "stage", "method", "blocker", "seed", "k", "metric"]).any()
     assert results.groupby(["dataset", "stage"])["seed"].agg(set).to_dict() == {
         **{(name, "blocking"): {0, 1} for name in datasets},

@@ -90,10 +90,9 @@ def test_out_of_distribution_trains_once_and_redraws_the_paper(study, shop, toy_
     training = table_on(browser_page, "Training seconds").set_index("Trained on")
     assert (training != "").to_dict("list") == {"overlap": [1, 1], "trained": [1, 0], "untrained": [1, 0]}
     for title, metric in [("Indexing seconds", "index_seconds"), ("Retrieval seconds", "retrieve_seconds")]:
-        [seconds] = results.query(f"dataset == 'people' and method == 'trained' and metric == '{metric}'")[
-            "value"
-        ]
-        assert table_on(browser_page, title)["trained"][1] == f"{seconds:.2f}"
+        rows = results.query(f"dataset == 'people' and method == 'trained' and metric == '{metric}'")
+        [(seconds, threads)] = rows[["value", "threads"]].to_numpy()
+        assert table_on(browser_page, title)["trained"][1] == f"{seconds:.2f} ({threads})"
 
     printed = subprocess.check_output(
         [sys.executable, TABLES, *[page.with_name("results.csv")] * 2], text=True

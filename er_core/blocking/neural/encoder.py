@@ -17,6 +17,7 @@ from transformers.utils.logging import disable_progress_bar
 from er_core.blocking.neural.serialisation import COL, VAL
 from er_core.errors import UserError
 from er_core.neural.device import BatchLimit, best_device
+from er_core.neural.progress import Progress
 
 V = TypeVar("V")
 Features = dict[str, Tensor]
@@ -90,11 +91,12 @@ class Encoder(nn.Module, ABC, Generic[V]):
 
     def encode(self, texts: Sequence[str]) -> list[V]:
         encoded: list[V] = []
-        limit = BatchLimit(TOKENS_AT_ONCE[best_device().type])
+        limit, progress = BatchLimit(TOKENS_AT_ONCE[best_device().type]), Progress("encoding")
         with torch.inference_mode():
             for first in range(0, len(texts), TEXTS_AT_ONCE):
                 tokens = self.tokenise(texts[first : first + TEXTS_AT_ONCE])
                 encoded += limit.attempt(partial(self._in_batches, tokens, self.compact, None))
+                progress.report(f"{len(encoded):,} of {len(texts):,} records")
         return encoded
 
     def in_precision(self, dtype: torch.dtype) -> Self:
