@@ -15,7 +15,7 @@ def as_arrow(cells: pd.Series | pd.Index) -> pa.LargeStringArray:
 
 
 def may_start_with(cells: pd.Series, characters: str) -> bool:
-    """False if no cell starts with one of these. It reads one byte a cell, so it is cheaper than a pattern."""
+    """False if no cell starts with one of these. Far cheaper than a pattern: it reads one byte a cell."""
     array = as_arrow(cells)
     _, offsets, data = array.buffers()
     if not len(array) or not data:

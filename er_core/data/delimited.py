@@ -124,7 +124,7 @@ def _read_regular(body: bytes, layout: _Layout) -> tuple[list[pd.Series], np.nda
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(column_names=names),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
             pyarrow.csv.ParseOptions(
                 delimiter=layout.separator, newlines_in_values=True, ignore_empty_lines=False
             ),
@@ -132,13 +132,15 @@ def _read_regular(body: bytes, layout: _Layout) -> tuple[list[pd.Series], np.nda
         )
     except pa.ArrowInvalid:
         return None
-    columns = [pd.Series(column.combine_chunks(), dtype="str") for column in table.columns]
+    rows, pieces = table.num_rows, table.columns
+    del table  # so that each column's pieces are freed once they are joined
+    columns = [pd.Series(pieces.pop(0).combine_chunks(), dtype="str") for _ in names]
     # A quote left open on the last line swallows only that line's end.
-    if table.num_rows != data.count(b"\n") or columns[-1].iloc[-1].endswith("\n"):
+    if rows != data.count(b"\n") or columns[-1].iloc[-1].endswith("\n"):
         return None
     if any((column != "").any() for column in columns[len(layout.header) :]):
         return None
-    return columns, np.arange(table.num_rows) + layout.header_lines + 1
+    return columns, np.arange(rows) + layout.header_lines + 1
 
 
 def _read_row_by_row(label: str, body: bytes, layout: _Layout) -> tuple[list[pd.Series], np.ndarray]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api.extensions import ExtensionArray
 
 from er_core.data.arrow_text import ROWS_AT_ONCE, row_texts
@@ -74,6 +75,7 @@ def read_table(source: Source, options: ReadOptions = _DEFAULTS) -> Table:
     original_ids: np.ndarray | ExtensionArray = ids.array
     if isinstance(source, pd.DataFrame) and id_column and list(source.columns).count(id_column) == 1:
         original_ids = ids.array if source[id_column].dtype == "str" else source[id_column].to_numpy()
+    pa.default_memory_pool().release_unused()  # Arrow would keep its scratch space, twice the table
     how_read = ", ".join([*grid.notes, note])
     id_place = None if id_column is None else list(grid.cells.columns).index(id_column)
     return Table(

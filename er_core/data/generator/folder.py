@@ -89,7 +89,7 @@ def _table(
 ) -> pd.DataFrame:
     """A record for each entry of `entity`, shuffled before the ids are given out."""
     entity = rng.permutation(entity)
-    chosen = facts.take(entity).reset_index(drop=True)
-    records = maker.records(rng, chosen, second_source)
+    facts = facts.take(entity).reset_index(drop=True)
+    records = maker.records(rng, facts, second_source)
     records.insert(0, "id", np.arange(len(records)))
-    return records.assign(entity=entity, family=chosen["family"])
+    return records.assign(entity=entity, family=facts["family"])
