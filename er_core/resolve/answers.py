@@ -1,12 +1,13 @@
 """The user's labelled pairs as positions, and the pair key that outlasts a spreadsheet."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from er_core.data.arrow_text import places_in
+from er_core.data.cells import digests
 from er_core.data.database import is_url, redact
 from er_core.data.grid import listed
 from er_core.data.pairs import read_labels
@@ -20,13 +21,16 @@ ANSWER_TYPES = {"left": "int64", "right": "int64", "label": "int64", "place": "s
 
 
 def read_answers(
-    sources: Sequence[Source], records: Records, link: bool, blank: int | None = None
+    sources: Sequence[Source], records: Records, link: bool, blank: int | None = None, as_asked: bool = False
 ) -> pd.DataFrame:
-    """`left, right, label, place, origin`: each pair once, with the lower position left."""
+    """`left, right, label, place, origin`: each pair once, with the lower position left.
+
+    With `as_asked`, a row's pair key must also fit the text of its records.
+    """
     types = ANSWER_TYPES | {"origin": "str"}
     none = pd.DataFrame(columns=list(types)).astype(types)
     answers = pd.concat(
-        [none, *(_read_one(source, records, link, blank).astype(types) for source in sources)]
+        [none, *(_read_one(source, records, link, blank, as_asked).astype(types) for source in sources)]
     )
     answers = answers.drop_duplicates(["left", "right", "label"], ignore_index=True)
     if len(torn := answers[answers.duplicated(list(SIDES))]):
@@ -66,19 +70,23 @@ def refusal(answers: pd.DataFrame, records: Records, left: int, right: int, faul
     return UserError(f"{' and '.join(places) or 'The labels'}: {pair} {fault}.")
 
 
-def pair_keys(records: Records, left: np.ndarray, right: np.ndarray) -> list[str]:
-    return [f"{a}-{b}" for a, b in zip(_keys(records, left), _keys(records, right), strict=True)]
+def pair_keys(records: Records, left: np.ndarray, right: np.ndarray) -> pd.Series:
+    """Digests of each record's source and id, then of what both say."""
+    return _keys(records, left) + "-" + _keys(records, right) + "-" + _text_keys(records, left, right)
 
 
-def _keys(records: Records, positions: np.ndarray) -> list[str]:
-    names = zip(
-        records.sources_at(positions).tolist(), records.text_ids.take(positions).tolist(), strict=True
-    )
-    # The letter keeps a spreadsheet from reading a digest as a number.
-    return ["k" + hashlib.blake2b(f"{s}\x1f{i}".encode(), digest_size=8).hexdigest() for s, i in names]
+def _keys(records: Records, positions: np.ndarray) -> pd.Series:
+    names = records.names_at(positions)
+    return digests("k", (names["source"] + "\x1f" + names["id"]).tolist())
 
 
-def _read_one(source: Source, records: Records, link: bool, blank: int | None) -> pd.DataFrame:
+def _text_keys(records: Records, left: np.ndarray, right: np.ndarray) -> pd.Series:
+    return digests("t", (records.texts_at(left) + "\x1e" + records.texts_at(right)).tolist())
+
+
+def _read_one(
+    source: Source, records: Records, link: bool, blank: int | None, as_asked: bool
+) -> pd.DataFrame:
     rows = read_labels(source, (PAIR_KEY,), blank)
     unit = "row" if isinstance(source, pd.DataFrame) else "line"
     rows["place"] = f"{name_of(source)}, {unit} " + rows["line"].astype("str")
@@ -86,7 +94,7 @@ def _read_one(source: Source, records: Records, link: bool, blank: int | None) -
     positions = np.empty((len(rows), 2), dtype=np.int64)
     positions[~keyed] = _by_id(rows[~keyed], records, link)
     if keyed.any():
-        positions[keyed] = _by_key(rows[keyed], records)
+        positions[keyed] = _by_key(rows[keyed], records, as_asked)
     left, right = np.sort(positions, axis=1).T
     answers = pd.DataFrame({"left": left, "right": right, "label": rows["label"], "place": rows["place"]})
     alike = records.table_at(left) == records.table_at(right) if link else left == right
@@ -105,17 +113,25 @@ def _by_id(rows: pd.DataFrame, records: Records, link: bool) -> np.ndarray:
     return np.column_stack(sides)
 
 
-def _by_key(rows: pd.DataFrame, records: Records) -> np.ndarray:
+def _by_key(rows: pd.DataFrame, records: Records, as_asked: bool) -> np.ndarray:
     """The key alone decides: an id that has lost its zeros may be that of another record."""
-    known = pd.Index(_keys(records, np.arange(len(records))))
-    halves = rows[PAIR_KEY].str.strip().str.lower().str.partition("-")
-    positions = np.column_stack([known.get_indexer(pd.Index(halves[half])) for half in (0, 2)])
+    known = _keys(records, np.arange(len(records)))
+    parts = (rows[PAIR_KEY].str.strip().str.lower() + "--").str.split("-", expand=True)
+    positions = np.column_stack([places_in(known, parts[at]) for at in (0, 1)])
     if len(lost := rows[(positions < 0).any(axis=1)]):
         row = lost.iloc[0]
         raise UserError(
             f"{row['place']}: the {PAIR_KEY} of {row['left_id']!r} and {row['right_id']!r} names a record "
             "that is not in these inputs. Give the inputs in the order, and with the source names, of the "
             "run that asked; or clear the key to go by the ids."
+        )
+    if as_asked and len(
+        other := rows[(parts[2] != "") & (parts[2] != _text_keys(records, *positions.T).array)]
+    ):
+        row = other.iloc[0]
+        raise UserError(
+            f"{row['place']}: {row['left_id']!r} and {row['right_id']!r} are not the records that this row "
+            f"asked about, so the sheet is from another result. Clear a row's {PAIR_KEY} if it still applies."
         )
     return positions
 

@@ -57,7 +57,7 @@ def review_sheet(problem: Problem, pairs: pd.DataFrame) -> pd.DataFrame:
     first = {f"{side}_id": records.ids_at(positions[side]) for side in SIDES}
     first["label"] = pd.Series([""] * len(pairs), dtype="str")
     last = {"score": shown_scores(pairs)} | {f"{s}_source": records.sources_at(positions[s]) for s in SIDES}
-    last[PAIR_KEY] = pd.Series(pair_keys(records, positions["left"], positions["right"]), dtype="str")
+    last[PAIR_KEY] = pair_keys(records, positions["left"], positions["right"])
     # A user's column named "source" must not take the place of ours.
     names = unique_names(["id", "source", *headings(problem.columns)])[2:]
     cells = {

@@ -63,7 +63,7 @@ def sheet_rows(out: Path) -> pd.DataFrame:
             answers = (
                 _changed(path, records, stored)
                 if path.name == folder.ANSWERS
-                else read_answers([path], records, link)
+                else read_answers([path], records, link, as_asked=True)
             )
         except UserError as error:
             raise UserError(f"{error} Mend {path}, or move it away to go on without it.") from error
@@ -74,7 +74,7 @@ def sheet_rows(out: Path) -> pd.DataFrame:
 
 
 def _changed(path: Path, records: Records, stored: Path) -> pd.DataFrame:
-    now, key = read_answers([path], records, link=False, blank=WITHDRAWN), [*SIDES, "label"]
+    now, key = read_answers([path], records, link=False, blank=WITHDRAWN, as_asked=True), [*SIDES, "label"]
     written = pd.MultiIndex.from_frame(read_stored(stored / "answers.parquet")[key])
     return now[np.logical_not(pd.MultiIndex.from_frame(now[key]).isin(written))]
 

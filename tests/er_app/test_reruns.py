@@ -106,6 +106,18 @@ def test_other_data_with_the_same_ids_inherits_nothing(run, people, everyone):
     assert together(pair) == label
 
 
+def test_a_sheet_of_other_data_saved_over_this_one_binds_nothing(run, people, everyone):
+    run(table=everyone[200:].assign(id=people["id"].array), out="other")
+    sheet = read("other/review.csv").assign(label="0")
+    sheet.to_csv("out/review.csv", index=False)
+    assert "review.csv, line 2:" in (message := run(status=2))
+    assert "from another result" in message
+    assert AnswerLog(Path("out")).rows().empty
+    # A key without its last part, as earlier releases wrote it, goes by the ids.
+    sheet[:1].assign(pair_key=sheet["pair_key"].str.rpartition("-")[0]).to_csv("out/review.csv", index=False)
+    assert "with 1 label" in run()
+
+
 def test_changing_ones_mind_and_starting_afresh(run, people):
     first, (pair, label) = ids(), overrule()
     run()
