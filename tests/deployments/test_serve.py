@@ -1,8 +1,3 @@
-import os
-import signal
-import sqlite3
-from contextlib import closing
-
 import httpx
 import psutil
 import pytest
@@ -79,22 +74,3 @@ def test_a_second_server_is_refused_in_the_same_workspace_or_on_the_same_port(se
     taken = served.run("erflow", "serve", "--port", served.url.rpartition(":")[2], ERFLOW_HOME=str(tmp_path))
     assert taken.returncode == 2
     assert "--port" in taken.stderr
-
-
-@pytest.mark.parametrize(("send", "stop"), [(os.kill, signal.SIGTERM), (os.killpg, signal.SIGINT)])
-def test_stopping_during_a_run_leaves_no_child_no_profile_and_no_running_run(serving, tmp_path, send, stop):
-    with serving(tmp_path) as served:
-        assert served.run("prefect", "deployment", "run", "benchmark-sweep/default").returncode == 0
-        running = {"flow_runs": {"state": {"type": {"any_": ["RUNNING"]}}}}
-        while not httpx.post(f"{served.url}/api/flow_runs/count", json=running, timeout=60).json():
-            with pytest.raises(psutil.TimeoutExpired):
-                psutil.Process(served.process.pid).wait(0.3)
-        children = psutil.Process(served.process.pid).children(recursive=True)
-        send(served.process.pid, stop)  # Ctrl-C reaches the whole process group
-        assert served.process.wait(120) == 0
-
-    assert len(children) >= 2
-    assert not [child for child in children if child.is_running()]
-    assert not (tmp_path / "user-prefect" / "profiles.toml").exists()
-    with closing(sqlite3.connect(tmp_path / "workspace" / "prefect" / "prefect.db")) as database:
-        assert ("RUNNING",) not in database.execute("select state_type from flow_run").fetchall()

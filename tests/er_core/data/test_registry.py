@@ -55,10 +55,20 @@ def test_a_set_is_downloaded_once_and_loses_its_leak(publisher, tiny_files, pref
 def test_a_passing_fault_is_no_user_error_and_a_retry_succeeds(publisher, fault):
     whole = publisher.body
     publisher.status, publisher.body = (503, b"") if fault == "unavailable" else (200, whole[:-40])
-    with pytest.raises((ConnectionError, zipfile.BadZipFile)):
+    with pytest.raises(ConnectionError, match=publisher.url):
         fetch_dataset("fodors_zagats")
     publisher.status, publisher.body = 200, whole
     assert (fetch_dataset("fodors_zagats") / "train.csv").is_file()
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_text("id,name\n1,A")])
+def test_a_set_that_is_damaged_later_is_set_aside_and_downloaded_again(publisher, tiny_files, damage):
+    folder = fetch_dataset("fodors_zagats")
+    (folder / "notes.txt").write_text("mine")
+    assert fetch_dataset("fodors_zagats") == folder and publisher.requests == 1
+    damage(folder / "tableA.csv")
+    assert {path.name: path.read_text() for path in fetch_dataset("fodors_zagats").iterdir()} == tiny_files
+    assert (folder.with_name("fodors_zagats-changed-1") / "notes.txt").read_text() == "mine"
 
 
 def test_wrong_counts_leave_nothing_behind(publisher, tiny_files):

@@ -1,4 +1,5 @@
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from er_core.stages.store import StageStore
+from er_core.stages.store import DamagedOutputError, StageStore, scratch_folder
 
 
 @pytest.fixture
@@ -54,6 +55,33 @@ def test_a_damaged_output_is_computed_again(store, damage):
     output = store.compute("greet", greet, {})
     assert not output.reused
     assert (output.folder / "deep" / "greeting.txt").read_text() == "hello"
+
+
+@pytest.mark.parametrize("when", ["before", "during"])
+@pytest.mark.parametrize("damage", [lambda path: path.write_text("hel"), lambda path: path.unlink()])
+def test_nothing_is_built_on_an_output_that_was_damaged_after_its_check(store, damage, when):
+    def shout(greeting, meanwhile=lambda path: None):
+        def make(folder):
+            scratch_folder(folder).mkdir(exist_ok=True)
+            meanwhile(greeting.folder / "deep" / "greeting.txt")
+            return {"text": (greeting.folder / "deep" / "greeting.txt").read_text().upper()}
+
+        return store.compute("shout", make, {"earlier": [greeting.digest()]})
+
+    greeting = pickle.loads(pickle.dumps(store.compute("greet", greet, {})))  # as a worker gets it
+    with pytest.raises(DamagedOutputError, match="changed or deleted"):
+        if when == "before":
+            damage(greeting.folder / "deep" / "greeting.txt")
+        shout(greeting, damage)
+    assert not list(store.root.rglob("*.scratch"))
+    assert shout(store.compute("greet", greet, {})).facts == {"text": "HELLO"}
+
+
+def test_an_output_that_was_only_touched_is_still_built_on(store):
+    greeting = store.compute("greet", greet, {})
+    (greeting.folder / "deep" / "greeting.txt").unlink()
+    (greeting.folder / "deep" / "greeting.txt").write_text("hello")
+    assert not store.compute("wave", greet, {"earlier": greeting.digest()}).reused
 
 
 def test_a_failed_stage_publishes_nothing(store):
