@@ -36,6 +36,8 @@ class Grid:
     notes: tuple[str, ...]
     header: tuple[str, ...] = ()
     """The columns' names as they were typed, which may be blank or repeated."""
+    typed_by_hand: bool = False
+    """Whether it may hold rows that are no records, as a text file or a spreadsheet may."""
 
     def where(self, places: Iterable[int]) -> str:
         """The input and some places in it, to begin a message: "shop.csv, lines 3, 8"."""
@@ -96,7 +98,7 @@ def make_grid(
     if skip_empty_rows and (empty := _empty_rows(cells)).size:
         cells = cells.drop(index=empty)
         notes = [*notes, f"{counted(empty.size, 'empty row')} skipped"]
-    grid = Grid(cells, label, unit, tuple(notes), tuple(header[at] for at in kept))
+    grid = Grid(cells, label, unit, tuple(notes), tuple(header[at] for at in kept), skip_empty_rows)
     _check_cell_lengths(grid)
     return grid
 

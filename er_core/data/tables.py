@@ -13,6 +13,7 @@ from er_core.data.cells import digests
 from er_core.data.database import is_url, redact
 from er_core.data.grid import MAX_CELL_LENGTH, MAX_COLUMNS, Grid, ReadOptions, counted, is_blank, unique_names
 from er_core.data.sources import Source, read_grid
+from er_core.data.totals import without_totals
 from er_core.errors import UserError
 
 __all__ = [
@@ -61,6 +62,8 @@ def read_table(source: Source, options: ReadOptions = _DEFAULTS) -> Table:
     grid = read_grid(source, options)
     if grid.cells.empty:
         raise UserError(f"{grid.label} has no records.")
+    if grid.typed_by_hand:
+        grid = without_totals(grid)
     id_column = grid.require_column(options.id_column) if options.id_column else grid.find_column("id")
     if id_column is None:
         records, ids, note = grid.cells, _content_ids(grid.cells), "ids made from each row's content"

@@ -141,3 +141,23 @@ def test_sources_that_are_no_table(tmp_path):
 def test_imports_are_light(module, heavy):
     code = f"import sys, er_core.data.{module}; print(*sys.modules)"
     assert not heavy & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+
+
+@pytest.mark.parametrize(
+    ("last", "is_record"),
+    [
+        ("Total,,3.75", False),
+        (",Grand total:,3.75", False),
+        ("Total,,4", True),
+        ("Total,Ltd,3.75", True),
+        ("c,Total,3.75", True),
+        ("Total,,", True),
+    ],
+)
+def test_only_a_row_that_adds_up_is_taken_for_totals(saved, last, is_record):
+    table = read_table(path := saved(f"id,name,price\na,Pen,1.25\nb,Ink,2.5\n{last}\n"))
+    assert (len(table.records), "totals on line 4 skipped" in table.how_read) == (
+        2 + is_record,
+        not is_record,
+    )
+    assert len(read_table(pd.read_csv(path).rename(columns={"id": "code"})).records) == 3
