@@ -49,6 +49,7 @@ def _serve(connection: Connection) -> None:
         try:
             work = pickle.loads(call)
             _limit_threads(threads)
+            send("started", None)
             send("result", work())
         except Exception as error:
             send("error", _portable(error))

@@ -7,14 +7,11 @@ import subprocess
 import sys
 from collections.abc import Callable
 from multiprocessing import Pipe
-from time import monotonic
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import cloudpickle
 
 T = TypeVar("T")
-
-GLANCE_SECONDS = 1.0
 
 
 class StageTimeoutError(Exception):
@@ -51,13 +48,12 @@ class Worker:
         """`work()`, with its progress logged in this thread. It is killed after `timeout` silent seconds."""
         try:
             self._connection.send((threads, cloudpickle.dumps(work)))
-            while True:
-                self._wait_for_message(timeout)
-                kind, content = self._connection.recv()
-                if kind != "log":
-                    break
-                name, level, message = content
-                logging.getLogger(name).log(level, "%s", message)
+            kind, content = self._connection.recv()  # the worker's own start is not the stage's time
+            while kind not in ("result", "error"):
+                if kind == "log":
+                    name, level, message = content
+                    logging.getLogger(name).log(level, "%s", message)
+                kind, content = self._next_message(timeout)
         except (EOFError, ConnectionError):
             raise WorkerDiedError(_cause_of_death(self.stop())) from None
         except BaseException:
@@ -74,14 +70,13 @@ class Worker:
         self._guard.stdin.close()
         return self._guard.wait()
 
-    def _wait_for_message(self, timeout: int) -> None:
-        start = monotonic()
-        while not self._connection.poll(GLANCE_SECONDS):
-            if timeout and monotonic() - start > timeout:
-                raise StageTimeoutError(
-                    f"Stopped after {timeout} seconds without progress. "
-                    "If it needs longer, raise ERFLOW_STAGE_TIMEOUT."
-                )
+    def _next_message(self, timeout: int) -> tuple[str, Any]:
+        if not self._connection.poll(timeout or None):
+            raise StageTimeoutError(
+                f"Stopped after {timeout} seconds without progress. "
+                "If it needs longer, raise ERFLOW_STAGE_TIMEOUT."
+            )
+        return self._connection.recv()
 
 
 def _cause_of_death(status: int) -> str:

@@ -16,7 +16,8 @@ def scheduler_address(given: str | None) -> str | None:
 
 def stage_timeout() -> int:
     """`ERFLOW_STAGE_TIMEOUT`: the seconds that a stage may go without reporting progress. 0 is no limit."""
-    return _whole_number("ERFLOW_STAGE_TIMEOUT", DEFAULT_STAGE_TIMEOUT)
+    seconds = _whole_number("ERFLOW_STAGE_TIMEOUT", DEFAULT_STAGE_TIMEOUT)
+    return seconds if seconds * 1000 < 2**31 else 0  # the system cannot wait for longer than 24 days
 
 
 def worker_count() -> int:
