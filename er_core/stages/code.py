@@ -64,12 +64,13 @@ def _source_file(module: str) -> Path | None:
     """None for a name that `from package import name` finds to be no module."""
     package, *below = module.split(".")
     spec = find_spec(package)
-    if spec is None or spec.origin is None:
+    if spec is None:
         return None
     if not below:
-        return Path(spec.origin)
-    base = Path(spec.origin).parent.joinpath(*below)
-    return next((path for path in (base / "__init__.py", base.with_suffix(".py")) if path.is_file()), None)
+        return Path(spec.origin) if spec.origin else None  # a namespace package has only folders
+    bases = (Path(folder, *below) for folder in spec.submodule_search_locations or [])
+    files = (path for base in bases for path in (base / "__init__.py", base.with_suffix(".py")))
+    return next(filter(Path.is_file, files), None)
 
 
 @cache

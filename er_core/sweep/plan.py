@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -22,7 +23,7 @@ Profile = Literal["cpu", "paper"]
 
 DEFAULT_DATASETS = list(BUILT_IN_DATASETS)
 DEFAULT_BLOCKERS = ["ngram", "bm25"]
-DEFAULT_MATCHERS = ["contrast", "cordel"]
+DEFAULT_MATCHERS = ["contrast", "cordel"] if find_spec("torch") else ["contrast"]
 DEFAULT_SEEDS = 3
 PAPER_BLOCKERS = ["bm25", "sparkly", "deepblocker", "sudowoodo", "contriever", "splade", "colbert"]
 PAPER_MATCHERS = [
