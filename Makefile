@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+UV := VIRTUAL_ENV=.venv $(BIN)/uv pip
 FAISS ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo faiss-gpu || echo faiss-cpu)
 EXTRAS := neural,$(FAISS),fasttext,postgres,dask,dev
 
@@ -17,10 +18,12 @@ test: install
 
 install: .venv/installed-$(FAISS)
 
+# uv installs far faster than pip, but reads none of pip's settings, which may choose a build of torch.
 # The two builds of FAISS share their files, so both go before one comes.
 .venv/installed-$(FAISS): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	rm -f .venv/installed-*
-	$(BIN)/pip uninstall --quiet --quiet --yes faiss-cpu faiss-gpu
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --no-deps --no-compile uv torch
+	$(UV) uninstall --quiet faiss-cpu faiss-gpu
+	$(UV) install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
 	touch $@
