@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not console.is_terminal:
         console.width = PIPE_WIDTH
     console.print(table)
-    score = "Not scored as a pair" if pair.score is None else f"Score {pair.score:.4f}"
+    score = "No score was kept for this pair" if pair.score is None else f"Score {pair.score:.4f}"
     console.print(f"\n{score}. The records are in {'one entity' if pair.together else 'different entities'}.")
     console.print("[word] is in one record only, and ~word~ is nearly the same in the other.", style="dim")
     return 0

@@ -100,7 +100,10 @@ def _name_likeness(left: list[str], right: list[str]) -> np.ndarray:
 
 
 def _best_pairing(gains: np.ndarray) -> list[tuple[int, int]]:
-    """The rows and columns with the highest total gain, by shortest augmenting paths."""
+    """The rows and columns with the highest total gain, by shortest augmenting paths.
+
+    SciPy has this, but `scipy.optimize` takes longer to import than a small link takes to run.
+    """
     size = max(gains.shape)
     cost = np.zeros((size, size))
     cost[: gains.shape[0], : gains.shape[1]] = -np.maximum(gains, 0)

@@ -10,22 +10,12 @@ from pandas.api.extensions import ExtensionArray
 
 from er_core.data.arrow_text import ROWS_AT_ONCE, row_texts
 from er_core.data.cells import digests
-from er_core.data.database import is_url, redact
-from er_core.data.grid import MAX_CELL_LENGTH, MAX_COLUMNS, Grid, ReadOptions, counted, is_blank, unique_names
+from er_core.data.grid import Grid, ReadOptions, counted, is_blank, unique_names
 from er_core.data.sources import Source, read_grid
 from er_core.data.totals import without_totals
 from er_core.errors import UserError
 
-__all__ = [
-    "MAX_CELL_LENGTH",
-    "MAX_COLUMNS",
-    "ReadOptions",
-    "Source",
-    "Table",
-    "is_url",
-    "read_table",
-    "redact",
-]
+__all__ = ["ReadOptions", "Source", "Table", "read_table"]
 
 _DEFAULTS = ReadOptions()
 

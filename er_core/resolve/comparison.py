@@ -38,7 +38,7 @@ class Comparison:
     left: str
     right: str
     score: float | None
-    """None for a pair that was never a candidate."""
+    """None for a pair that was never a candidate, or too unlikely to keep."""
     together: bool
     columns: list[Line]
     """Those that either record fills."""

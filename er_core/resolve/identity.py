@@ -6,8 +6,9 @@ remembered with its text, and keeps its answers and its entity id only while it 
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-from er_core.data.arrow_text import ROWS_AT_ONCE, places_in
+from er_core.data.arrow_text import ROWS_AT_ONCE, as_arrow, places_in
 from er_core.resolve.records import UNKNOWN, Records
 
 _SHARED_IF_IDS_HOLD = 0.3
@@ -28,7 +29,9 @@ def recognise(earlier: pd.DataFrame, records: Records) -> np.ndarray:
     if len(rest := np.flatnonzero(found < 0)):
         found[rest] = _by_text(earlier["text"].take(rest), records.texts)
     if len(edited := named[found[named] < 0]):
-        of_shorter, of_longer = _shared_words(earlier["text"].take(edited), by_id[edited], records)
+        parts = np.array_split(edited, len(edited) // ROWS_AT_ONCE + 1)
+        shares = [_shared_words(earlier["text"].take(rows), by_id[rows], records) for rows in parts]
+        of_shorter, of_longer = np.hstack(shares)
         alike = found == by_id
         alike[edited] = of_shorter >= _SHARED_IF_IDS_HOLD
         sources = pd.factorize(earlier["source"])[0]
@@ -55,7 +58,8 @@ def recognise_once(earlier: pd.DataFrame, records: Records) -> np.ndarray:
 
 def _by_text(wanted: pd.Series, texts: pd.Series) -> np.ndarray:
     """The one record that has each text, whatever its id has become."""
-    holders = texts[texts.isin(wanted)].drop_duplicates(keep=False)
+    holders = texts[pc.is_in(as_arrow(texts), as_arrow(wanted)).to_numpy(zero_copy_only=False)]
+    holders = holders.drop_duplicates(keep=False)
     return np.append(holders.index, UNKNOWN)[places_in(holders, wanted)]
 
 
@@ -66,7 +70,7 @@ def _shared_words(before: pd.Series, positions: np.ndarray, records: Records) ->
     from er_core.text.words import split_words
 
     sample = records.in_id_order[:: len(records) // _SAMPLE + 1]
-    texts = pd.concat([before, records.texts.take(positions), records.texts.take(sample)], ignore_index=True)
+    texts = pd.concat([before, records.texts_at(np.append(positions, sample))], ignore_index=True)
     words, count = split_words(texts.to_frame(), join_punctuation=False), len(before)
     holds = csr_array(
         (np.ones(len(words.word), bool), (words.token_cells(), words.word)),

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from er_core.data.writing import write_csv
 from er_core.resolve import folder
@@ -41,6 +42,7 @@ def write_files(result: "Result", new: Path) -> None:
     """From fresh frames, since the caller may have edited those that it was given."""
     problem, outcome, stable = result.problem, result.outcome, result.stable_ids
     history = all_changes(stable, result.earlier)
+    pa.default_memory_pool().release_unused()  # other threads cannot reuse what this one has freed
     # Arrow lets go of the GIL, so the large tables are written while this thread prepares the report.
     with ThreadPoolExecutor(2) as pool:
         writing = [

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 import er_core.engine as engine
 from er_core.data.grid import unique_names
@@ -33,7 +34,8 @@ def questions(problem: Problem, job: "Job", outcome: Outcome) -> pd.DataFrame:
     if len(order) and not problem.link:
         doubt = 0.5 / (1 + np.cosh(margin[order].clip(max=30)))
         weighed, answered = (frame[list(SIDES)].to_numpy() for frame in (pairs.take(order), problem.answers))
-        order = order[engine.most_instructive(job, weighed, doubt, answered, MOST_QUESTIONS)]
+        with threadpool_limits(1, "blas"):  # its threads would spin while ours write the tables
+            order = order[engine.most_instructive(job, weighed, doubt, answered, MOST_QUESTIONS)]
     return varied(pairs.take(order), outcome.entity, MOST_QUESTIONS, MOST_REPEATS)
 
 

@@ -98,7 +98,7 @@ def test_explain_needs_only_the_folder_and_prints_records_as_text(erflow):
     assert f"Score {float(score):.4f}. The records are in one entity" in erflow(
         "explain", "linked", left, right
     )
-    assert "Not scored" in erflow("explain", "linked", "1:1", "1:2")
+    assert "No score" in erflow("explain", "linked", "1:1", "1:2")
 
 
 @pytest.mark.parametrize(

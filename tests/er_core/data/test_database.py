@@ -12,7 +12,8 @@ from urllib.parse import quote
 import pytest
 import sqlalchemy
 
-from er_core.data.tables import ReadOptions, read_table, redact
+from er_core.data.database import redact
+from er_core.data.tables import ReadOptions, read_table
 from er_core.errors import UserError
 
 PASSWORD = "s3cret@/pass"

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from er_core.data.tables import MAX_CELL_LENGTH, MAX_COLUMNS, ReadOptions, read_table
+from er_core.data.grid import MAX_CELL_LENGTH, MAX_COLUMNS
+from er_core.data.tables import ReadOptions, read_table
 from er_core.errors import UserError
 
 CLEAN = "id,name,city\n007,Jürgen Müller,Köln\n2,NA,\n3,Ann Lee,null\n"
