@@ -116,8 +116,9 @@ def _reevaluate(
     show_trends(history, quote([*earlier, run]), quote(verdicts), quote(written))  # type: ignore[call-overload]
     logger.info(tally(run, verdicts))
     if lines := regression_lines(run, verdicts):
-        failures = (f"Failed: {failure.step}" for failure in written.failures)
-        raise RegressionError("\n".join([*lines, *failures, how_to_accept(run), f"Report: {written.page}"]))
+        lines += [f"Failed: {failure.step}" for failure in written.failures]
+        lines = [tally(run, verdicts), *lines, how_to_accept(run), f"Report: {written.page}"]
+        raise RegressionError("\n".join(lines))
     if written.failures:
         raise SweepFailedError(written)
     return written.page

@@ -1,5 +1,6 @@
 """When the nightly runs, and what it measures: what `erflow serve` is told, checked before it starts."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -61,6 +62,8 @@ class NightlySettings:
 def _fault_in(cron: str) -> str | None:
     if len(cron.split()) != 5:
         return "it needs five fields"
+    if unknown := re.search(r"\dL|LW", cron.upper()):  # cronsim alone reads these
+        return f"Prefect does not know {unknown[0]}"
     try:
         return None if next(CronSim(cron, datetime.now()), None) else "it never comes due"
     except CronSimError as error:

@@ -42,11 +42,13 @@ def trend_table(runs: Sequence[Run]) -> Table:
     shown = runs[-TABLED_RUNS:]
     rows = [
         {"Cell": check.cell, "Measure": check.measure}
-        | {f"Run {run.number}": "" for run in shown}
+        | {f"Run {run.number}": "" for run in reversed(shown)}
         | {f"Run {run.number}": percent(score) + " ▼" * (check in run.regressions) for run, score in points}
         for check, points in _main_series(shown).items()
     ]
-    return Table("Trend table", "Percentages. ▼ marks a regression.", rows, label_columns=2)
+    return Table(
+        "Trend table", "Percentages, the latest run first. ▼ marks a regression.", rows, label_columns=2
+    )
 
 
 def draw_trends(runs: Sequence[Run], folder: Path) -> dict[str, Path]:
@@ -55,7 +57,7 @@ def draw_trends(runs: Sequence[Run], folder: Path) -> dict[str, Path]:
     groups: dict[tuple[str, str], dict[Check, list[Point]]] = defaultdict(dict)
     for check, points in _main_series(shown).items():
         groups[check.dataset, check.measure][check] = points
-    stems = {}
+    stems: dict[str, Path] = {}
     for (dataset, measure), lines in groups.items():
         stem = stems[f"{measure} on {dataset}"] = folder / f"trend-{len(stems)}"
         _draw(stem, dataset, measure, lines, (shown[0].number, shown[-1].number))
@@ -77,9 +79,9 @@ def _draw(
             for run, score in points:
                 if check in run.regressions:
                     axes.scatter(run.number, 100 * score.mean, s=70, color=ALARM, marker="x", zorder=3)
-        low, high = axes.get_ylim()
-        room = max(2 - (high - low), 0) / 2  # or a tenth of a point would look like a cliff
+        low, high = axes.dataLim.intervaly
+        room = max(1, (high - low) / 20)  # or a tenth of a point would look like a cliff
         axes.set(xlabel="Run", ylabel=f"{measure}, %", xlim=(span[0] - 0.5, span[1] + 0.5))
-        axes.set_ylim(low - room, high + room)
+        axes.set_ylim(low - room, min(high + room, 100 + room / 4))
         axes.locator_params(axis="x", integer=True, min_n_ticks=1)
         axes.figure.legend(loc="outside lower center", ncols=LEGEND_COLUMNS, fontsize=7.5, columnspacing=1)

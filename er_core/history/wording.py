@@ -1,6 +1,6 @@
 """The history in words and tables, for the report, Prefect, notifications and the command line."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import stdev
 from typing import get_args
@@ -31,26 +31,27 @@ def tally(run: Run, verdicts: Sequence[Verdict]) -> str:
 
 
 def regression_lines(run: Run, verdicts: Sequence[Verdict]) -> list[str]:
-    """A sentence for each regression, with what has changed since its baseline."""
-    lines = []
+    """A line for each cell that regressed, with what has changed since its baseline."""
+    falls = defaultdict(list)
     for verdict in verdicts:
         if verdict.is_regression and verdict.baseline:
-            old, new = verdict.baseline, verdict.score
-            now = f"fell to {percent(new)}" if new else "has no result"
-            allowed = f" (margin {100 * verdict.margin:.1f})" if new else ""
-            changed = "; ".join([*_cell_changes(old.run, run, verdict.check), *code_changes(old.run, run)])
-            lines.append(
-                f"{verdict.check} {now}, from {percent(old.score)} in run {old.run.number}{allowed}. "
-                f"Changed since: {changed or 'nothing that is recorded'}."
+            check, (old_run, old), new = verdict.check, verdict.baseline, verdict.score
+            changed = "; ".join([*_cell_changes(old_run, run, check), *_code_changes(old_run, run)])
+            since = f"Changed since run {old_run.number}: {changed or 'nothing that is recorded'}"
+            fall = (
+                f"fell from {percent(old)} to {percent(new)} (margin {100 * verdict.margin:.1f})"
+                if new
+                else f"was {percent(old)} and has no result"
             )
-    return lines
+            falls[check.cell, since].append(f"{check.measure} {fall}")
+    return [f"{cell}: {'; '.join(measures)}. {since}." for (cell, since), measures in falls.items()]
 
 
 def how_to_accept(run: Run) -> str:
     return f"If this is expected, make it the baseline: erflow history accept {run.number}"
 
 
-def code_changes(old: Run, new: Run) -> list[str]:
+def _code_changes(old: Run, new: Run) -> list[str]:
     libraries = [
         f"{name} {old.libraries[name]} → {version}"
         for name, version in new.libraries.items()
@@ -133,7 +134,7 @@ def _run_changes(old: Run, new: Run) -> list[str]:
     }
     return [
         *(f"{kind} ({_some(names)})" for kind, names in changes.items() if names),
-        *code_changes(old, new),
+        *_code_changes(old, new),
     ]
 
 

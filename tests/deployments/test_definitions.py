@@ -60,6 +60,7 @@ def test_the_settings_reach_the_deployment(own_workspace):
         ("--cron", "", "five fields"),
         ("--cron", "0 25 * * *", "bad hour"),
         ("--cron", "0 2 31 2 *", "bad day-of-month"),
+        ("--cron", "0 2 LW * *", "does not know LW"),
         ("--timezone", "Berlin", "no time zone 'Berlin'"),
         ("--nightly", 'dataset = ["beer"]', "dataset: there is no such setting"),
         ("--nightly", 'datasets = ["bear"]', "Did you mean beer"),

@@ -1,4 +1,5 @@
 import json
+import re
 import threading
 import time
 from datetime import UTC, datetime, timedelta
@@ -58,8 +59,8 @@ def test_a_regression_fails_notifies_and_shows_until_it_is_accepted(webhook, pre
     fallen = nightly(cut=0.99, notify=webhook.name)
     assert fallen.is_failed()
     for text in (fallen.message, *webhook.messages):
-        assert "jaccard · shop · matching f1 fell to" in text
-        assert "Changed since: settings (cut)" in text
+        assert "jaccard · shop: matching f1 fell from" in text
+        assert "Changed since run 1: settings (cut)" in text
         assert "erflow history accept 2" in text
     assert len(webhook.messages) == 1
 
@@ -82,7 +83,7 @@ def test_a_regression_fails_notifies_and_shows_until_it_is_accepted(webhook, pre
         artifact.key: artifact.data for artifact in prefect_client.read_artifacts(flow_run_filter=of_run)
     }
     assert artifacts["nightly-trends"].count("data:image/png") == 3
-    assert list(json.loads(artifacts["trend-table"])[0]) == ["Cell", "Measure", "Run 1", "Run 2"]
+    assert list(json.loads(artifacts["trend-table"])[0]) == ["Cell", "Measure", "Run 2", "Run 1"]
 
     webhook.status = 500
     again = nightly(cut=0.99, notify=webhook.name)
@@ -96,7 +97,7 @@ def test_changed_data_is_measured_again_and_a_lost_or_failed_cell_fails_the_run(
     nightly(seeds=1)
     (shop / "test.csv").unlink()
     lost = nightly(seeds=1)
-    assert "jaccard · shop · matching f1 has no result" in lost.message
+    assert re.search(r"jaccard · shop: matching f1 was \S+ and has no result", lost.message)
     assert "data (test.csv)" in lost.message
     blocking = [score.computed for score in workspace_history().runs()[-1].scores]
     assert blocking == [["evaluate"]] * 4

@@ -7,7 +7,7 @@ from er_core.history.run import Check, MethodRecord, Run, Score
 
 @pytest.fixture
 def runs_of():
-    """Runs from each night's F1 percentages by matcher. None is a matcher that was asked for and gave none."""
+    """Runs from each night's F1 percentages by matcher. None: it was asked for, but gave none."""
 
     def make(*nights, **changes_to_last):
         runs = [one_run(number, night) for number, night in enumerate(nights, start=1)]

@@ -60,8 +60,8 @@ def test_the_margin_is_a_pooled_t_test_that_chance_seldom_fails(runs_of):
 def test_changed_data_is_still_compared_and_named_with_all_else_that_changed(runs_of):
     runs = runs_of(90, 80, data={"d": {"test.csv": "b"}}, libraries={"numpy": "2.1"})
     assert regression_lines(runs[-1], compare(runs)) == [
-        "m · d · matching f1 fell to 80.0, from 90.0 in run 1 (margin 0.5). "
-        "Changed since: data (test.csv); libraries (numpy 2.0 → 2.1)."
+        "m · d: matching f1 fell from 90.0 to 80.0 (margin 0.5). "
+        "Changed since run 1: data (test.csv); libraries (numpy 2.0 → 2.1)."
     ]
 
 

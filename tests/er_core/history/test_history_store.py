@@ -58,7 +58,7 @@ def test_the_command_lists_compares_and_accepts(history, capsys):
 
     status, output = erflow("compare")
     assert status == 1
-    assert "m · d · matching f1 fell to 80.0, from 90.0 in run 1" in output
+    assert "m · d: matching f1 fell from 90.0 to 80.0" in output
     assert erflow("compare", "1")[0] == erflow("compare", "1", "--against", "2")[0] == 0
     assert erflow("accept", "7") == (2, "erflow: There is no run 7. The latest is 2.\n")
     assert erflow("accept", "--only", "other")[0] == 2
