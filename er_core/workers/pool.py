@@ -17,8 +17,11 @@ class StoppedError(BaseException):
 class Pool:
     """At most `size` calls run at once, and their threads never add up to more than `cores`."""
 
-    def __init__(self, size: int, cores: int, timeout: int) -> None:
-        self.size, self.cores, self.timeout = size, cores, timeout
+    def __init__(
+        self, size: int, cores: int, timeout: int, meanwhile: Callable[[], object] = lambda: None
+    ) -> None:
+        """A caller does `meanwhile` while it waits for its worker."""
+        self.size, self.cores, self.timeout, self._meanwhile = size, cores, timeout, meanwhile
         self.demand = 1
         """How many callers the cores are to be shared among."""
         self._idle: list[Worker] = []
@@ -36,7 +39,7 @@ class Pool:
         """
         with self._worker(kind, alone, name in self._died) as (worker, threads):
             try:
-                return worker.call(work, threads, self.timeout), threads
+                return worker.call(work, threads, self.timeout, self._meanwhile), threads
             except WorkerDiedError:
                 if self._closed:
                     raise StoppedError from None

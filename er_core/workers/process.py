@@ -44,10 +44,11 @@ class Worker:
     def alive(self) -> bool:
         return self._guard.returncode is None
 
-    def call(self, work: Callable[[], T], threads: int, timeout: int) -> T:
+    def call(self, work: Callable[[], T], threads: int, timeout: int, meanwhile: Callable[[], object]) -> T:
         """`work()`, with its progress logged in this thread. It is killed after `timeout` silent seconds."""
         try:
             self._connection.send((threads, cloudpickle.dumps(work)))
+            meanwhile()
             kind, content = self._connection.recv()  # the worker's own start is not the stage's time
             while kind not in ("result", "error"):
                 if kind == "log":

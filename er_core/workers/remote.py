@@ -89,8 +89,8 @@ def assignment(methods: Sequence[MethodSpec] = ()) -> Iterator[Assignment]:
     names = [method.name for method in methods]
     own_code = [str(path) for path in (home() / "methods").glob("*.py") if path.stem in names]
     versions = {name: _version(name) for name in ("Python", "erflow", *own_code)}
-    named = (Path(method.settings[key]) for method in methods for key in method.files)
-    files = [path for path in named if path.exists()]
+    named = (method.settings[key] for method in methods for key in method.files)
+    files = [path for path in map(Path, map(os.path.expanduser, named)) if path.exists()]
     (home() / "cluster").mkdir(parents=True, exist_ok=True)
     path = home() / "cluster" / f"{uuid4().hex}.lock"
     with path.open("wb") as lock:

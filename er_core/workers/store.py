@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from functools import partial, wraps
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -59,5 +60,7 @@ def local_workers() -> Iterator[Pool | None]:
     if (pool := current_pool()) or not (size := worker_count()):
         yield pool
         return
-    with closing(Pool(size, core_count(), stage_timeout())) as pool, stages_in(pool):
+    # New results mean new charts. Loading their library during the first stage pays for the worker's start.
+    load_charts = partial(import_module, "matplotlib.figure")
+    with closing(Pool(size, core_count(), stage_timeout(), load_charts)) as pool, stages_in(pool):
         yield pool
