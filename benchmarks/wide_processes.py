@@ -19,6 +19,7 @@ _SAMPLE_SECONDS = 0.02
 _SAMPLES_PER_CENSUS = 10
 """Listing a tree reads every process of the machine, so it is done less often."""
 _POLL_SECONDS = 0.25
+_ATTEMPTS = 20
 _START_SECONDS = 300
 
 
@@ -37,6 +38,17 @@ class Cost:
 class Server:
     pid: int
     client: httpx.Client
+
+    def call(self, path: str, body: dict[str, Any] | None = None) -> Any:
+        """Prefect answers 503 while SQLite is busy, and its own client asks again too."""
+        for _ in range(_ATTEMPTS):
+            answer = self.client.request("GET" if body is None else "POST", path, json=body)
+            if answer.status_code != httpx.codes.SERVICE_UNAVAILABLE:
+                break
+            time.sleep(_POLL_SECONDS)
+        if not answer.is_success:
+            raise FailedError(f"the server answered {answer.status_code} to {path}")
+        return answer.json()
 
 
 def watch(roots: Sequence[int], is_done: Callable[[], object], limit: float) -> Cost:
@@ -118,16 +130,15 @@ def serving(log: Path) -> Iterator[Server]:
 
 def run_deployment(server: Server, flow: str, parameters: dict[str, Any], limit: float) -> Cost:
     """From the request for a run until the server calls it completed."""
-    client, polled = server.client, 0.0
-    deployment = client.get(f"deployments/name/{flow.replace('_', '-')}/default").raise_for_status().json()
-    created = client.post(f"deployments/{deployment['id']}/create_flow_run", json={"parameters": parameters})
-    run = f"flow_runs/{created.raise_for_status().json()['id']}"
+    deployment = server.call(f"deployments/name/{flow.replace('_', '-')}/default")
+    created = server.call(f"deployments/{deployment['id']}/create_flow_run", {"parameters": parameters})
+    run, polled = f"flow_runs/{created['id']}", 0.0
 
     def is_completed() -> bool:
         nonlocal polled
         if time.monotonic() - polled < _POLL_SECONDS:
             return False
-        state, polled = client.get(run).raise_for_status().json()["state"], time.monotonic()
+        state, polled = server.call(run)["state"], time.monotonic()
         if state["type"] in ("FAILED", "CRASHED", "CANCELLED"):
             raise FailedError(state["message"])
         return bool(state["type"] == "COMPLETED")
@@ -135,7 +146,7 @@ def run_deployment(server: Server, flow: str, parameters: dict[str, Any], limit:
     try:
         return watch([server.pid], is_completed, limit)
     except FailedError:
-        client.post(f"{run}/set_state", json={"state": {"type": "CANCELLING"}})  # or it holds up the next
+        server.call(f"{run}/set_state", {"state": {"type": "CANCELLING"}})  # or it holds up the next
         raise
 
 
