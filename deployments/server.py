@@ -2,15 +2,17 @@
 
 import os
 import socket
+import sys
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from deployments.environment import prefect_home, use_api
 from deployments.loopback import HOST
 from deployments.supervisor import STOP_SECONDS, running_server
-from er_core.claims import claim, claims
+from er_core.claims import claim, claims, outwait
 from er_core.disk import room_needed
 from er_core.errors import UserError
 from er_core.workspace import home
@@ -43,7 +45,8 @@ def any_server() -> Iterator[Callable[[], None]]:
     named, served = os.environ.get("PREFECT_API_URL"), served_api()
     if api_url := named if named and not _stopped(named) else served:
         use_api(api_url, ours=api_url == served)
-        with _explaining_refusals(api_url), room_needed(home()):
+        watch = _ending_with_serve() if api_url == served else nullcontext()
+        with watch, _explaining_refusals(api_url), room_needed(home()):
             yield lambda: None
     else:
         with running_server(0, with_ui=False) as server:
@@ -51,6 +54,32 @@ def any_server() -> Iterator[Callable[[], None]]:
                 yield server.wait_until_ready
             finally:
                 _send_what_is_queued()
+
+
+@contextmanager
+def _ending_with_serve() -> Iterator[None]:
+    """End this process if `erflow serve` ends first: at once, or Prefect would call it for minutes.
+
+    That is as safe as being killed. The workers end too, and the next run settles this one.
+    """
+    from rich.console import Console
+
+    done = threading.Event()
+
+    def watch() -> None:
+        for path in claims(prefect_home() / "served")[0]:
+            outwait(path)
+        if not done.is_set():
+            console = Console(file=sys.__stderr__, highlight=False, soft_wrap=True)
+            console.print("\nerflow: erflow serve has stopped. Run again: the finished stages are kept.")
+            console.show_cursor()
+            os._exit(2)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
 
 
 @contextmanager

@@ -11,6 +11,7 @@ PARTS = {
     "runs": "results of runs with no --out",
     "history": "the nightly history",
     "methods": "your own methods",
+    "compiled": "code compiled for this machine",
     "prefect": "Prefect's database and log",
 }
 

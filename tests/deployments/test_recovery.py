@@ -197,11 +197,14 @@ def test_a_served_run_outlives_its_server_its_process_and_its_runner(
         workspace.shut()
         submit(served, "cancelled")
         until(workspace.entries)
+        stranded = workspace.sweep("stranded")
+        until(lambda: workspace.states("flow_run")[-2:] == ["RUNNING", "RUNNING"])
         children = descendants(served.process)
         os.killpg(served.process.pid, signal.SIGINT)  # which it takes as SIGTERM
         assert served.process.wait(300) == 0
     assert not living(children)
-    assert workspace.states("flow_run")[-1] == "CANCELLED"
+    assert workspace.states("flow_run")[-2] == "CANCELLED"
+    assert "erflow serve has stopped" in stranded.communicate(timeout=300)[1] and stranded.returncode == 2
     assert not (workspace.folder / "user-prefect" / "profiles.toml").exists()
 
 
