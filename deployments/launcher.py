@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import cast
+from uuid import UUID
 
 from filelock import FileLock, Timeout
 
@@ -40,7 +42,7 @@ def serve(port: int, host: str = HOST, nightly: NightlySettings | None = None) -
         os.chdir(runs_folder())
         server.wait_until_ready()
         runner = Runner(name="erflow", query_seconds=POLL_SECONDS, limit=1)  # a run uses every core
-        served = [runner.add_deployment(deployment) for deployment in deployments(nightly)]
+        served = [cast(UUID, runner.add_deployment(deployment)) for deployment in deployments(nightly)]
         with (
             recovering(served, runner.has_slots_available),
             announced(server.api_url) as claim,

@@ -12,7 +12,7 @@ from uuid import UUID
 from prefect import Flow, get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
-from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.objects import FlowRun, State
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.flow_engine import run_flow
 from prefect.states import AwaitingRetry, Cancelled, Crashed, Failed
@@ -103,7 +103,9 @@ def _take_up_again(client: SyncPrefectClient, run: FlowRun) -> None:
     _settle_tasks(client, {"id": {"any_": [run.id]}})
     crashes = sum(state.is_crashed() for state in client.read_flow_run_states(run.id))
     if crashes < MOST_CRASHES:
-        state = AwaitingRetry(message=f"Taken up again after crash {crashes} of at most {MOST_CRASHES}.")
+        state: State[Any] = AwaitingRetry(
+            message=f"Taken up again after crash {crashes} of at most {MOST_CRASHES}."
+        )
     else:
         state = Failed(message=f"Given up after {crashes} crashes. {run.state and run.state.message}")
     client.set_flow_run_state(run.id, state)
