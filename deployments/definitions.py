@@ -8,7 +8,7 @@ from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
 from er_core.data.registry import PUBLIC_DATASETS
-from er_core.history.settings import OFF, NightlySettings
+from er_core.history.settings import DEFAULT_CRON, OFF, NightlySettings
 from er_core.sweep.plan import PAPER_BLOCKERS, PAPER_MATCHERS
 from flows.benchmark_sweep import benchmark_sweep
 from flows.generalization_study import generalization_study
@@ -19,7 +19,9 @@ from flows.resolve import resolve
 def deployments(nightly: NightlySettings | None = None) -> list[RunnerDeployment]:
     """`prefect.yaml` holds the same, for another server."""
     nightly = nightly or NightlySettings()
-    schedules = [] if nightly.cron == OFF else [Cron(nightly.cron, nightly.timezone, slug="nightly")]
+    # Off is an inactive schedule, since Prefect keeps the old one when it is given none.
+    active = nightly.cron != OFF
+    schedule = Cron(nightly.cron if active else DEFAULT_CRON, nightly.timezone, active=active, slug="nightly")
     return [
         _deployment(benchmark_sweep, "default", "A sweep on the built-in generated data."),
         _deployment(
@@ -46,7 +48,7 @@ def deployments(nightly: NightlySettings | None = None) -> list[RunnerDeployment
             "default",
             "A sweep on a schedule, compared with its baseline.",
             parameters=nightly.parameters,
-            schedules=schedules,
+            schedule=schedule,
         ),
         _deployment(resolve, "default", "Link or deduplicate your own tables."),
     ]

@@ -1,6 +1,7 @@
 """List the nightly runs, compare one with its baseline, or accept a regression."""
 
 import argparse
+import sys
 from typing import TYPE_CHECKING
 
 from er_app.terminal import printable
@@ -29,7 +30,11 @@ def run(arguments: argparse.Namespace) -> int:
     from er_core.history.store import up_to, workspace_history
 
     history = workspace_history()
-    return arguments.action(history, up_to(history.runs(), arguments.number), arguments)
+    runs = history.runs()
+    if not runs:
+        print(printable(f"{history.root} holds no nightly run yet."), file=sys.stderr)
+        return 0 if arguments.action is _list else 2
+    return arguments.action(history, up_to(runs, arguments.number), arguments)
 
 
 def _list(history: "History", runs: "list[Run]", _: argparse.Namespace) -> int:

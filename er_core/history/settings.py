@@ -24,6 +24,7 @@ from er_core.sweep.plan import (
 
 Tolerance = Annotated[float, Field(ge=0, lt=1)]
 BlockName = Annotated[str, Field(pattern="^[a-z0-9-]+/[a-z0-9-]+$")]
+DEFAULT_CRON = "0 2 * * *"
 OFF = "off"
 
 
@@ -45,7 +46,7 @@ class NightlyParameters(BaseModel):
 
 @dataclass(frozen=True)
 class NightlySettings:
-    cron: str = "0 2 * * *"
+    cron: str = DEFAULT_CRON
     timezone: str = "UTC"
     parameters: dict[str, Any] = field(default_factory=dict)
 

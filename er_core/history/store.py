@@ -76,8 +76,6 @@ def workspace_history() -> History:
 
 def up_to(runs: list[Run], number: int | None) -> list[Run]:
     """The runs that end with the one of this number, or all of them."""
-    if not runs:
-        raise UserError(f"{workspace_history().root} holds no nightly run yet.")
     if number is not None and all(run.number != number for run in runs):
         raise UserError(f"There is no run {number}. The latest is {runs[-1].number}.")
     return [run for run in runs if number is None or run.number <= number]

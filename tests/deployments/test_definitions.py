@@ -21,7 +21,7 @@ def described(deployment):
 
 def nightly(*settings):
     served = deployments(nightly_settings(*settings))
-    return next(described(one) for one in served if one.flow_name == "nightly-reevaluation")
+    return next(one for one in served if one.flow_name == "nightly-reevaluation")
 
 
 def test_prefect_yaml_holds_the_deployments_that_are_served():
@@ -40,7 +40,7 @@ def test_the_nightly_and_its_file_take_every_parameter_of_a_sweep():
 def test_the_settings_reach_the_deployment(own_workspace):
     file = own_workspace / "nightly.toml"
     file.write_text('blockers = ["bm25"]\nmatchers = []\nnotify = "slack-webhook/a"\n[config]\nk = 10\n')
-    deployment = nightly("30 1 * * 1-5", "Europe/Berlin", file)
+    deployment = described(nightly("30 1 * * 1-5", "Europe/Berlin", file))
     assert deployment["schedules"] == [
         {"slug": "nightly", "cron": "30 1 * * 1-5", "timezone": "Europe/Berlin"}
     ]
@@ -50,7 +50,17 @@ def test_the_settings_reach_the_deployment(own_workspace):
         "notify": "slack-webhook/a",
         "config": {"k": 10},
     }
-    assert nightly("off", None, None)["schedules"] == []
+
+
+def test_each_start_replaces_the_schedule_of_the_last(prefect_client):
+    def registered(cron):
+        identity = nightly(cron, None, None).model_copy(update={"name": "restarted"}).apply()
+        return prefect_client.read_deployment(identity)
+
+    starts = [registered(cron) for cron in ("0 3 * * *", "off", "0 4 * * *")]
+    active = [[entry.schedule.cron for entry in start.schedules if entry.active] for start in starts]
+    assert active == [["0 3 * * *"], [], ["0 4 * * *"]]
+    prefect_client.delete_deployment(starts[0].id)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,6 @@ from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
-import httpx
 import pandas as pd
 import pytest
 from prefect.blocks.notifications import CustomWebhookNotificationBlock
@@ -132,7 +131,7 @@ def test_a_run_is_skipped_while_another_is_under_way(served, toy_methods, monkey
     assert len(workspace_history().runs()) == 1
 
 
-def test_a_week_of_missed_nights_is_made_up_by_one_run(served, prefect_client):
+def test_a_week_of_missed_nights_is_made_up_by_one_run(prefect_client):
     deployment = nightly_reevaluation.to_deployment("missed", schedule=Cron("0 2 * * *"), parameters=BLOCKING)
     identity, now = deployment.apply(), datetime.now(UTC)
     week = {
@@ -140,7 +139,7 @@ def test_a_week_of_missed_nights_is_made_up_by_one_run(served, prefect_client):
         "end_time": str(now + timedelta(days=1)),
         "min_runs": 8,
     }
-    httpx.post(f"{served.url}/api/deployments/{identity}/schedule", json=week, timeout=60).raise_for_status()
+    prefect_client.request("POST", "/deployments/{id}/schedule", path_params={"id": identity}, json=week)
     by_hand = prefect_client.create_flow_run_from_deployment(identity)
 
     def scheduled():

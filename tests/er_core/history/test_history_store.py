@@ -71,6 +71,11 @@ def test_the_command_lists_compares_and_accepts(history, capsys):
     assert history.next_number() == 3
 
 
+def test_an_empty_history_can_be_listed_but_not_compared(own_workspace, capsys):
+    assert [main(["history", action]) for action in ("list", "compare", "accept")] == [0, 2, 2]
+    assert capsys.readouterr().err.count("holds no nightly run yet") == 3
+
+
 @pytest.mark.parametrize("content", ["", '{"format_version": 1}', '{"format_version": 2}', "[]"])
 def test_a_damaged_run_is_named_and_never_passed_over(history, capsys, content):
     (history.root / "runs" / "000001.json").write_text(content)
