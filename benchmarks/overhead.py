@@ -62,11 +62,18 @@ def sweep_directly(parameters: dict[str, Any], out: Path) -> None:
 
     def resolve(cell: Cell) -> Measurement:
         problem = resolving.StoredProblem(str(cell), cell.store, label_free.line_up(cell))
+        problem = problem.prepared(resolving.prepare(problem))
         found = resolving.retrieve(problem)
         model = resolving.learn(problem, found)
         scores = resolving.score(problem, found, model)
         entities = resolving.cluster(problem, model, scores)
-        timed = {"retrieve": found, "train": model, "match": scores, "cluster": entities}
+        timed = {
+            "index": problem.job,
+            "retrieve": found,
+            "train": model,
+            "match": scores,
+            "cluster": entities,
+        }
         return Measurement("label_free", cell, label_free.evaluate_label_free(cell, problem, entities), timed)
 
     needs: dict[Job, tuple[Job, ...]] = {}

@@ -16,8 +16,9 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.runtime import rtsys
-from numba.extending import intrinsic, is_jitted
+from numba.extending import is_jitted
 
+from er_core import instructions
 from er_core.workspace import home
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -70,7 +71,7 @@ def _cache_for(function: Callable[..., Any]) -> _QuickCache | _NoCache:
 def kernel(function: F, **options: Any) -> F:
     # numba's cache watches only a kernel's own file, and after a change it lists the old code as new until
     # it has replaced it. So the name carries every source that goes into the kernel.
-    sources = sorted(Path(file).read_bytes() for file in _helper_files(function))
+    sources = sorted(Path(file).read_bytes() for file in {instructions.__file__, *_helper_files(function)})
     function.__qualname__ += f"_{zlib.crc32(b''.join(sources)):08x}"
     compiled: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     compiled._cache = _cache_for(function)
@@ -92,15 +93,6 @@ def lean_kernel(function: F) -> F:
 def inline(function: F) -> F:
     """For small helpers of a hot loop: a real call would count references to each array it is passed."""
     return cast(F, numba.njit(inline="always", error_model="numpy")(function))
-
-
-@intrinsic
-def _popcount(_typing_context: Any, bits: Any) -> Any:
-    return numba.int64(numba.uint64), lambda _context, builder, _signature, values: builder.ctpop(values[0])
-
-
-popcount = cast(Callable[[Any], int], _popcount)
-"""The number of set bits, in compiled code."""
 
 
 def thread_count() -> int:

@@ -9,7 +9,7 @@ from tasks.blocking import build_index, retrieve, train_blocker
 from tasks.data import line_up
 from tasks.evaluation import evaluate_blocking, evaluate_end_to_end, evaluate_label_free, evaluate_matching
 from tasks.matching import match_candidates, match_test_pairs, train_matcher
-from tasks.resolving import cluster_records, find_candidates, learn_model, score_candidates
+from tasks.resolving import cluster_records, find_candidates, learn_model, prepare_records, score_candidates
 
 
 def train(steps: Steps, cell: Cell) -> None:
@@ -40,10 +40,17 @@ def end_to_end(steps: Steps, cell: Cell, model: Output, candidates: Output, bloc
 
 def label_free(steps: Steps, cell: Cell) -> None:
     problem = StoredProblem(str(cell), cell.store, steps.run(line_up, cell))
+    problem = problem.prepared(steps.run_method(prepare_records, problem))
     candidates = steps.run_method(find_candidates, problem)
     model = steps.run_method(learn_model, problem, candidates)
     scores = steps.run_method(score_candidates, problem, candidates, model)
     entities = steps.run_method(cluster_records, problem, model, scores)
     metrics = steps.run(evaluate_label_free, cell, problem, entities)
-    timed_steps = {"retrieve": candidates, "train": model, "match": scores, "cluster": entities}
+    timed_steps = {
+        "index": problem.job,
+        "retrieve": candidates,
+        "train": model,
+        "match": scores,
+        "cluster": entities,
+    }
     steps.measurement = Measurement("label_free", cell, metrics, timed_steps)

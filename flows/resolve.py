@@ -10,17 +10,11 @@ from er_core.resolve.request import Request, options_for_each
 from er_core.resolve.stages import StoredProblem
 from er_core.sweep.plan import workspace_store
 from er_core.sweep.report import output_folder
+from flows.machines import machines
 from flows.mending import mending
 from flows.passwords import Location, password_free_flow
-from tasks.resolving import (
-    cluster_records,
-    find_candidates,
-    learn_model,
-    read_inputs,
-    score_candidates,
-    validate_inputs,
-    write_result,
-)
+from flows.resolve_steps import model_and_entities
+from tasks.resolving import prepare_records, read_inputs, validate_inputs, write_result
 
 
 @password_free_flow("resolve", "Link or deduplicate tables.")
@@ -47,6 +41,7 @@ def resolve(
     previous: str | None = None,
     fresh: bool = False,
     merge: dict[str, str] | None = None,
+    scheduler: str | None = None,
 ) -> Path:
     """Link or deduplicate tables, and give the path of the report.
 
@@ -72,6 +67,7 @@ def resolve(
         previous: The result whose entity ids and answers carry over. By default, the one already in out.
         fresh: Set aside the ids and answers already in out.
         merge: A column or *, and its rule in merged.csv: common, longest, newest:COLUMN or source:NAME.
+        scheduler: A Dask scheduler's address, to shard the job over a cluster. By default, ERFLOW_SCHEDULER.
     """
     options = options_for_each(
         len(inputs),
@@ -103,9 +99,9 @@ def resolve(
     if request.out:
         check_destination(request.out, local_paths(with_addresses(request).inputs))
     store = workspace_store()
-    problem = StoredProblem(mode, store, read_inputs(store, request))
-    validate_inputs(problem)
-    candidates = find_candidates(problem)
-    learned = learn_model(problem, candidates)
-    entities = cluster_records(problem, learned, score_candidates(problem, candidates, learned))
-    return write_result(request, problem, learned, entities, output_folder(out))
+    with machines(scheduler) as on:
+        problem = StoredProblem(mode, store, read_inputs(store, request))
+        validate_inputs(problem)
+        job = problem.prepared(on.call(prepare_records, [problem], alone=True))
+        learned, entities = model_and_entities(on, job)
+    return write_result(request, job, learned, entities, output_folder(out))

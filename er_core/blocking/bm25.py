@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from er_core.blocking.base import Blocker
-from er_core.blocking.sparse_index import SHARD_SIZE, SparseIndex
-from er_core.blocking.sparse_search import Effort
+from er_core.blocking.shard import SHARD_SIZE
+from er_core.blocking.sparse_index import SparseIndex
 from er_core.data.order import in_content_order
 from er_core.text.terms import Sparse, record_terms, word_terms
 from er_core.text.words import split_words
@@ -68,7 +68,7 @@ class Bm25Blocker(Blocker[SparseIndex]):
         counts = record_terms(words, terms, np.ones(words.columns), add_up=True)
         vectors = Sparse(counts.start, counts.index, counts.value * index.term_weight[counts.index])
         skip = index.ids.get_indexer(queries.index) if exclude_self else None
-        return index.as_pairs(queries.index, *index.search(vectors, k, Effort(), skip))
+        return index.as_pairs(queries.index, *index.search(vectors, k, skip=skip))
 
     def _save_state(self, folder: Path) -> None:
         """There is none."""

@@ -7,8 +7,8 @@ labels, the partners are the clearest hits of a quick search on whole words.
 import numpy as np
 import pandas as pd
 
-from er_core.blocking.sparse_search import build_shard, search_shard
-from er_core.blocking.tfidf import corpus_vectors, pair_cosines, query_vectors, search_effort
+from er_core.blocking.cosine_index import CosineIndex
+from er_core.blocking.tfidf import Corpus, pair_cosines, query_vectors
 from er_core.text.terms import trigram_terms, word_terms
 from er_core.text.words import Words
 
@@ -52,16 +52,13 @@ def _pilot_weights(words: Words) -> np.ndarray:
 def _clearest_hits(queries: Words, corpus: Words) -> Pairs:
     corpus_weights = _pilot_weights(corpus)
     query_weights = corpus_weights if queries is corpus else _pilot_weights(queries)
-    vectors, statistics = corpus_vectors(corpus, word_terms(corpus), corpus_weights)
+    words = Corpus(corpus, word_terms(corpus), corpus_weights)
     asked = np.arange(min(queries.rows, _PILOT_QUERIES))
     sample = queries.take(asked)
-    rows, scores = search_shard(
-        build_shard(vectors, len(statistics.idf)),
-        query_vectors(sample, word_terms(sample), query_weights, statistics),
-        statistics.priority,
+    rows, scores = CosineIndex.of(words, 0, corpus.rows).search(
+        query_vectors(sample, word_terms(sample), query_weights, words.statistics),
         _PILOT_DEPTH,
-        asked if queries is corpus else np.full(len(asked), -1),
-        search_effort(corpus.rows, _PILOT_DEPTH),
+        asked if queries is corpus else None,
     )
     lead = np.maximum(scores[:, 0], 0) - np.maximum(scores[:, -1], 0)
     clearest = np.argsort(-lead, kind="stable")[: int(np.ceil(_CLEAREST_SHARE * len(lead)))]
@@ -104,14 +101,10 @@ def _tuned(queries: Words, corpus: Words, matches: Pairs, start: Weights) -> Wei
     one_table = queries is corpus
     asked = queries.take(matches[0])
     asked_terms, corpus_terms = trigram_terms(asked), trigram_terms(corpus)
-    vectors, statistics = corpus_vectors(corpus, corpus_terms, start[1])
-    rivals, _ = search_shard(
-        build_shard(vectors, len(statistics.idf)),
-        query_vectors(asked, asked_terms, start[0], statistics),
-        statistics.priority,
-        _RIVALS,
-        matches[0] if one_table else np.full(asked.rows, -1),
-        search_effort(corpus.rows, _RIVALS),
+    weighed = Corpus(corpus, corpus_terms, start[1])
+    statistics = weighed.statistics
+    rivals, _ = CosineIndex.of(weighed, 0, corpus.rows).search(
+        query_vectors(asked, asked_terms, start[0], statistics), _RIVALS, matches[0] if one_table else None
     )
     known = matches[0].astype(np.int64) * corpus.rows + matches[1]
     is_rival = (rivals >= 0) & ~np.isin(matches[0][:, None].astype(np.int64) * corpus.rows + rivals, known)

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from er_core.blocking.base import Blocker
+from er_core.blocking.budget import Effort
 from er_core.blocking.column_weights import learn_column_weights
-from er_core.blocking.sparse_index import SHARD_SIZE, SparseIndex
-from er_core.blocking.tfidf import TermStatistics, corpus_vectors, query_vectors, search_effort
-from er_core.data.order import in_content_order
+from er_core.blocking.shard import SHARD_SIZE
+from er_core.blocking.sparse_index import SparseIndex
+from er_core.blocking.tfidf import Corpus, TermStatistics, query_vectors
+from er_core.data.order import content_order, in_content_order
 from er_core.storage import read_json, write_json
 from er_core.text.terms import Sparse, trigram_terms
 from er_core.text.words import Words, split_words
@@ -51,7 +53,8 @@ class NgramBlocker(Blocker[SparseIndex]):
         matches: pd.DataFrame | None = None,
         seed: int = 0,
     ) -> Self:
-        self._fit(queries, corpus, matches)
+        queries = in_content_order(queries)
+        self._fit(queries, queries if corpus is None else in_content_order(corpus), matches)
         return self
 
     def build_index(self, corpus: pd.DataFrame) -> SparseIndex:
@@ -71,22 +74,21 @@ class NgramBlocker(Blocker[SparseIndex]):
 
     def block(self, queries: pd.DataFrame, corpus: pd.DataFrame | None, k: int) -> pd.DataFrame:
         """The same as the three stages, without tokenising the corpus three times."""
-        ordered, words = self._fit(queries, corpus, None)
-        index, vectors = self._index(ordered, words)
+        order = content_order(queries)
+        ordered = queries.take(order)
+        indexed = ordered if corpus is None else in_content_order(corpus)
+        index, vectors = self._index(indexed, self._fit(ordered, indexed, None))
         if corpus is not None:
             return self.retrieve(index, queries, k)
         rows, scores = index.search(
-            vectors, k, search_effort(len(ordered), k, self.effort), np.arange(len(ordered))
+            vectors, k, Effort.usual(len(order), k, self.effort), np.arange(len(order))
         )
-        place = ordered.index.get_indexer(queries.index)
+        place = np.argsort(order)
         return index.as_pairs(queries.index, rows[place], scores[place])
 
-    def _fit(
-        self, queries: pd.DataFrame, corpus: pd.DataFrame | None, matches: pd.DataFrame | None
-    ) -> tuple[pd.DataFrame, Words]:
-        queries = in_content_order(queries)
+    def _fit(self, queries: pd.DataFrame, corpus: pd.DataFrame, matches: pd.DataFrame | None) -> Words:
+        """From tables in content order. Gives the corpus's words."""
         query_words = split_words(queries)
-        corpus = queries if corpus is None else in_content_order(corpus)
         corpus_words = query_words if corpus is queries else split_words(corpus)
         known = None
         if matches is not None:
@@ -96,7 +98,7 @@ class NgramBlocker(Blocker[SparseIndex]):
         query_weights, corpus_weights = learn_column_weights(query_words, corpus_words, known)
         self.query_weights = dict(zip(queries.columns, query_weights.tolist(), strict=True))
         self.corpus_weights = dict(zip(corpus.columns, corpus_weights.tolist(), strict=True))
-        return corpus, corpus_words
+        return corpus_words
 
     def _rows(self, table: pd.DataFrame, ids: pd.Series) -> np.ndarray:
         rows = table.index.get_indexer(pd.Index(ids))
@@ -105,8 +107,9 @@ class NgramBlocker(Blocker[SparseIndex]):
         return rows
 
     def _index(self, corpus: pd.DataFrame, words: Words) -> tuple[SparseIndex, Sparse]:
-        vectors, statistics = corpus_vectors(words, trigram_terms(words), _of(corpus, self.corpus_weights))
-        return SparseIndex.build(corpus.index, vectors, *statistics, self.shard_size), vectors
+        weighed = Corpus(words, trigram_terms(words), _of(corpus, self.corpus_weights))
+        vectors = weighed.between(0, words.rows)
+        return SparseIndex.build(corpus.index, vectors, *weighed.statistics, self.shard_size), vectors
 
     def _candidates(
         self, index: SparseIndex, ids: pd.Index, vectors: Sparse, k: int, exclude_self: bool
@@ -114,7 +117,7 @@ class NgramBlocker(Blocker[SparseIndex]):
         contested = self.competition > 0 and not exclude_self
         depth = max(k, _CONTESTED) if contested else k
         skip = index.ids.get_indexer(ids) if exclude_self else None
-        rows, scores = index.search(vectors, depth, search_effort(len(index.ids), depth, self.effort), skip)
+        rows, scores = index.search(vectors, depth, Effort.usual(len(index.ids), depth, self.effort), skip)
         if contested:
             best = np.full(len(index.ids), 1e-9, np.float32)
             np.maximum.at(best, rows.ravel(), scores.ravel())

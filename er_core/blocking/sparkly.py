@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from er_core.blocking.base import MAX_K, Blocker
+from er_core.blocking.shard import SHARD_SIZE
 from er_core.blocking.sparkly_fields import (
     ANALYZERS,
     MAX_CLAUSES,
@@ -19,8 +20,7 @@ from er_core.blocking.sparkly_fields import (
     index_clauses,
 )
 from er_core.blocking.sparkly_race import race, score_areas
-from er_core.blocking.sparse_index import SHARD_SIZE, SparseIndex
-from er_core.blocking.sparse_search import Effort
+from er_core.blocking.sparse_index import SparseIndex
 from er_core.data.align import align_columns
 from er_core.data.order import in_content_order
 from er_core.storage import read_json, write_json
@@ -102,7 +102,7 @@ class SparklyBlocker(Blocker[SparseIndex]):
     ) -> pd.DataFrame:
         vectors = as_rows(*clause_queries(index, queries, self._clauses_for(queries, "queries")))
         skip = index.ids.get_indexer(queries.index) if exclude_self else None
-        return index.as_pairs(queries.index, *index.search(vectors, k, Effort(), skip))
+        return index.as_pairs(queries.index, *index.search(vectors, k, skip=skip))
 
     def _judge(
         self, corpus: pd.DataFrame, sample: pd.DataFrame, skip: np.ndarray, clauses: Sequence[Clause]
@@ -113,7 +113,7 @@ class SparklyBlocker(Blocker[SparseIndex]):
 
         def areas(union: Union, rows: slice) -> np.ndarray:
             chosen = as_rows(*(vectors[at][rows] for at in union))
-            return score_areas(index.search(chosen, self.depth, Effort(), skip[rows])[1])
+            return score_areas(index.search(chosen, self.depth, skip=skip[rows])[1])
 
         return areas
 

@@ -1,15 +1,19 @@
 """Records as unit-length, binary TF-IDF vectors whose terms are weighted by their columns."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from er_core.blocking.sparse_search import Effort
-from er_core.compiled import kernel, map_ranges
+from er_core.blocking.shard import product
+from er_core.compiled import lean_kernel, map_ranges
 from er_core.text.terms import Sparse, Terms, record_terms
 from er_core.text.words import Words
 
 _ROWS_AT_ONCE = 16_384
+_WORDS_KEPT = 2_000_000
+"""The vectors of a table of more words are made when they are needed, a part at a time."""
 _WORD_HEAD_START = 4
 """A word is walked as if it were this much rarer: its 3-grams mostly lead to the same records again."""
 
@@ -21,14 +25,70 @@ class TermStatistics(NamedTuple):
     priority: np.ndarray
 
 
-def corpus_vectors(words: Words, terms: Terms, column_weights: np.ndarray) -> tuple[Sparse, TermStatistics]:
-    vectors = record_terms(words, terms, column_weights, add_up=False)
-    frequency = _count(vectors.index, len(terms.term_hash) + 1)
-    idf = np.log((words.rows + 1) / (frequency + 0.5)).astype(np.float32)
-    priority = frequency * _WORD_HEAD_START
-    whole_words = terms.term[terms.start[:-1]]
-    priority[whole_words] = frequency[whole_words]
-    return _normalised(vectors, idf), TermStatistics(terms.term_hash, idf, priority)
+@dataclass
+class Corpus:
+    """A table's vectors, by its own statistics."""
+
+    words: Words
+    terms: Terms
+    column_weights: np.ndarray
+
+    @cached_property
+    def statistics(self) -> TermStatistics:
+        frequency = np.zeros(len(self.terms.term_hash) + 1, np.int32)
+        if self._is_small:
+            _count(self._unscaled.index, frequency)
+        else:
+            for first in range(0, self.words.rows, step := 8 * _ROWS_AT_ONCE):
+                _count(self._terms_of(self.words.between(first, first + step)).index, frequency)
+        idf = np.log((self.words.rows + 1) / (frequency + 0.5)).astype(np.float32)
+        priority = frequency * _WORD_HEAD_START
+        whole_words = self.terms.term[self.terms.start[:-1]]
+        priority[whole_words] = frequency[whole_words]
+        return TermStatistics(self.terms.term_hash, idf, priority)
+
+    def weighing(self, words: Words, terms: Terms) -> "Corpus":
+        """A few other records, by these statistics."""
+        others = Corpus(words, terms, self.column_weights)
+        others.statistics = self.statistics
+        others._whole = query_vectors(words, terms, self.column_weights, self.statistics)
+        return others
+
+    def between(self, first: int, stop: int) -> Sparse:
+        return (
+            self._whole.between(first, stop)
+            if self._is_small
+            else self._vectors(self.words.between(first, stop))
+        )
+
+    def take(self, rows: np.ndarray) -> Sparse:
+        return self._whole.take(rows) if self._is_small else self._vectors(self.words.take(rows))
+
+    def cosines(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        if self._is_small:
+            vectors = self._whole
+        else:
+            rows, places = np.unique([left, right], return_inverse=True)
+            vectors, (left, right) = self.take(rows), places.reshape(2, -1)
+        return pair_cosines(vectors, vectors, left, right, len(self.statistics.idf))
+
+    @property
+    def _is_small(self) -> bool:
+        return len(self.words.word) <= _WORDS_KEPT
+
+    @cached_property
+    def _unscaled(self) -> Sparse:
+        return self._terms_of(self.words)
+
+    @cached_property
+    def _whole(self) -> Sparse:
+        return _normalised(self._unscaled, self.statistics.idf, np.empty_like(self._unscaled.value))
+
+    def _terms_of(self, words: Words) -> Sparse:
+        return record_terms(words, self.terms, self.column_weights, add_up=False)
+
+    def _vectors(self, words: Words) -> Sparse:
+        return _normalised(self._terms_of(words), self.statistics.idf)
 
 
 def query_vectors(words: Words, terms: Terms, column_weights: np.ndarray, corpus: TermStatistics) -> Sparse:
@@ -40,68 +100,58 @@ def query_vectors(words: Words, terms: Terms, column_weights: np.ndarray, corpus
     return Sparse(start, position[vectors.index[known]], vectors.value[known])
 
 
-def search_effort(corpus_rows: int, k: int, scale: float = 1.0) -> Effort:
-    """Posting lists lengthen with the table, so the budget grows with its square root.
-
-    A small table can afford several times the effort, which helps where every word is common.
-    """
-    scale *= float(np.clip(100_000 / max(corpus_rows, 1), 1, 4))
-    postings = max(4 * np.sqrt(corpus_rows), 1000, 60 * k)
-    return Effort(int(scale * postings) + 1, int(scale * (k + 10 + k // 2)))
-
-
 def pair_cosines(
     left: Sparse, right: Sparse, left_rows: np.ndarray, right_rows: np.ndarray, term_count: int
 ) -> np.ndarray:
-    parts = map_ranges(
-        lambda first, stop: _dot(left, right, left_rows[first:stop], right_rows[first:stop], term_count),
-        len(left_rows),
-        4 * _ROWS_AT_ONCE,
-    )
-    return np.concatenate(parts)
+    products = np.empty(len(left_rows), np.float32)
+
+    def fill(first: int, stop: int) -> None:
+        a, b = (rows[first:stop].astype(np.int64) for rows in (left_rows, right_rows))
+        _multiply(left, right, a, b, np.zeros(term_count, np.float32), products[first:stop])
+
+    map_ranges(fill, len(products), 4 * _ROWS_AT_ONCE)
+    return products
 
 
-def _normalised(vectors: Sparse, idf: np.ndarray) -> Sparse:
-    map_ranges(lambda first, stop: _scale(vectors, idf, first, stop), vectors.rows, _ROWS_AT_ONCE)
-    return vectors
+def _normalised(vectors: Sparse, idf: np.ndarray, out: np.ndarray | None = None) -> Sparse:
+    value = vectors.value if out is None else out
+    map_ranges(lambda first, stop: _scale(vectors, idf, first, stop, value), vectors.rows, _ROWS_AT_ONCE)
+    return vectors._replace(value=value)
 
 
-@kernel
-def _count(index: np.ndarray, size: int) -> np.ndarray:
-    counts = np.zeros(size, np.int32)
+@lean_kernel
+def _count(index: np.ndarray, counts: np.ndarray) -> None:
     for term in index:
-        counts[term] += 1
-    return counts
+        counts[np.uint32(term)] += 1
 
 
-@kernel
-def _scale(vectors: Sparse, idf: np.ndarray, first: int, stop: int) -> None:
+@lean_kernel
+def _scale(vectors: Sparse, idf: np.ndarray, first: int, stop: int, scaled: np.ndarray) -> None:
     start, index, value = vectors
     for row in range(first, stop):
-        squares = 0.0
-        for at in range(start[row], start[row + 1]):
-            value[at] *= idf[index[at]]
-            squares += value[at] * value[at]
+        squares, own = 0.0, range(np.uint64(start[row]), np.uint64(start[row + 1]))
+        for at in own:
+            scaled[at] = value[at] * idf[np.uint32(index[at])]
+            squares += scaled[at] * scaled[at]
         scale = np.float32(1 / np.sqrt(squares))
-        for at in range(start[row], start[row + 1]):
-            value[at] *= scale
+        for at in own:
+            scaled[at] *= scale
 
 
-@kernel
-def _dot(
-    left: Sparse, right: Sparse, left_rows: np.ndarray, right_rows: np.ndarray, term_count: int
-) -> np.ndarray:
-    dense, products = np.zeros(term_count, np.float32), np.zeros(len(left_rows), np.float32)
-    for pair in range(len(left_rows)):
-        row, other = left_rows[pair], right_rows[pair]
+@lean_kernel
+def _multiply(
+    left: Sparse,
+    right: Sparse,
+    left_rows: np.ndarray,
+    right_rows: np.ndarray,
+    dense: np.ndarray,
+    products: np.ndarray,
+) -> None:
+    for pair, row in enumerate(left_rows):
         if pair == 0 or row != left_rows[pair - 1]:
             for at in range(left.start[row], left.start[row + 1]):
                 dense[left.index[at]] = left.value[at]
-        total = np.float32(0)
-        for at in range(right.start[other], right.start[other + 1]):
-            total += dense[right.index[at]] * right.value[at]
-        products[pair] = total
+        products[pair] = product(right, right_rows[pair], dense)
         if pair + 1 < len(left_rows) and row != left_rows[pair + 1]:
             for at in range(left.start[row], left.start[row + 1]):
                 dense[left.index[at]] = 0
-    return products

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from er_core.compiled import inline, kernel
+from er_core.compiled import inline, lean_kernel
 
 APART = -1.0
 """In place of a probability: these two records may never share an entity."""
@@ -28,36 +28,67 @@ def link_by_evidence(
     groups if all scored pairs between them average `mean_needed`. Two records with different non-zero
     values in a column of `tags` never share a group.
     """
-    ends = np.concatenate([left, right])
-    by_end = np.argsort(ends, kind="stable")
-    start = np.concatenate([[0], np.cumsum(np.bincount(ends, minlength=size))])
-    neighbour = np.concatenate([right, left])[by_end].astype(np.int64)
-    evidence = np.tile(probability.astype(np.float32), 2)[by_end]
+    left, right = np.ascontiguousarray(left, np.int64), np.ascontiguousarray(right, np.int64)
+    start = np.append(0, np.cumsum(np.bincount(left, minlength=size) + np.bincount(right, minlength=size)))
+    neighbour, evidence = np.empty(start[-1], np.int32), np.empty(start[-1], np.float32)
+    _list_neighbours(left, right, probability.astype(np.float32), start[:-1].copy(), neighbour, evidence)
     sure = np.flatnonzero(probability >= threshold)
     sure = sure[np.argsort(-probability[sure], kind="stable")]
-    tags = np.zeros((size, 0), np.int64) if tags is None else tags.astype(np.int64)
+    tags = np.zeros((size, 0), np.int64) if tags is None else tags.astype(np.int64, order="C")
     needed = np.where(probability[sure] == TOGETHER, 0.0, mean_needed)
-    group = _merge(
-        left[sure].astype(np.int64), right[sure].astype(np.int64), needed, start, neighbour, evidence, tags
-    )
+    group, following = np.arange(size), np.arange(size)  # each group's members form a ring
+    notes = np.ones(size, np.int64), np.full(size, -1), np.zeros(size, np.int64)
+    _merge(left[sure], right[sure], needed, start, neighbour, evidence, tags, group, following, *notes)
     lowest = np.full(size, size)
     np.minimum.at(lowest, group, np.arange(size))
     return lowest[group]
 
 
+def connected(size: int, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Each record's lowest record among all that a chain of these pairs leads to."""
+    _connect(
+        np.ascontiguousarray(left, np.int64), np.ascontiguousarray(right, np.int64), lowest := np.arange(size)
+    )
+    return lowest
+
+
 def pairs_within(group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """All pairs of a small group; in a large one, each record with the next few. The lower is first."""
+    """All pairs of a small group; in a large one, each record with the next few. Sorted, the lower first."""
     order = np.argsort(group, kind="stable")
-    ordered, starts, left, right = group[order], np.arange(len(group)), [], []
-    for step in range(1, _REACH + 1):
-        starts = starts[starts + step < len(group)]
-        starts = starts[ordered[starts + step] == ordered[starts]]
-        left.append(order[starts])
-        right.append(order[starts + step])
-    return np.concatenate(left), np.concatenate(right)
+    place = np.argsort(order)
+    partners = np.minimum(np.cumsum(np.bincount(group))[group] - place - 1, _REACH)
+    left = np.repeat(np.arange(len(group)), partners)
+    return left, order[np.arange(len(left)) + (place + 1 + partners - np.cumsum(partners))[left]]
 
 
-@kernel
+@lean_kernel
+def _connect(left: np.ndarray, right: np.ndarray, parent: np.ndarray) -> None:
+    for pair in range(len(left)):
+        a, b = left[pair], right[pair]
+        while parent[a] != parent[b]:  # Rem's method: splice the path with the higher parent onto the other
+            a, b = (a, b) if parent[a] > parent[b] else (b, a)
+            above, parent[a] = parent[a], parent[b]
+            a = above
+    for record in range(len(parent)):
+        parent[record] = parent[parent[record]]
+
+
+@lean_kernel
+def _list_neighbours(
+    left: np.ndarray,
+    right: np.ndarray,
+    probability: np.ndarray,
+    free: np.ndarray,
+    neighbour: np.ndarray,
+    evidence: np.ndarray,
+) -> None:
+    for ends, others in ((left, right), (right, left)):
+        for pair, end in enumerate(ends):
+            neighbour[free[end]], evidence[free[end]] = others[pair], probability[pair]
+            free[end] += 1
+
+
+@lean_kernel
 def _merge(
     left: np.ndarray,
     right: np.ndarray,
@@ -66,11 +97,12 @@ def _merge(
     neighbour: np.ndarray,
     evidence: np.ndarray,
     tags: np.ndarray,
-) -> np.ndarray:
-    size = len(start) - 1
-    group, members = np.arange(size), np.ones(size, np.int64)
-    following = np.arange(size)  # each group's members form a ring
-    refused_by, refused_at = np.full(size, -1), np.zeros(size, np.int64)
+    group: np.ndarray,
+    following: np.ndarray,
+    members: np.ndarray,
+    refused_by: np.ndarray,
+    refused_at: np.ndarray,
+) -> None:
     for _ in range(_SWEEPS):
         for pair in range(len(left)):
             small, large = group[left[pair]], group[right[pair]]
@@ -92,7 +124,6 @@ def _merge(
             members[large] = combined
             for column in range(tags.shape[1]):
                 tags[large, column] = tags[large, column] or tags[small, column]
-    return group
 
 
 @inline

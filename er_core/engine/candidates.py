@@ -1,11 +1,13 @@
 """The pairs of rows that are worth comparing."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from er_core.blocking.cosine_index import CosineIndex, Span
 from er_core.engine.job import Job
 from er_core.storage import read_arrays, write_arrays
 
@@ -32,18 +34,29 @@ class Candidates:
 
 
 def retrieve(job: Job) -> Candidates:
-    """Each row's nearest rows. The larger table of a link asks for fewer, as most of it has no partner."""
-    records = job.records
-    sides = np.split(np.arange(records.rows), [records.split])[: 1 + job.link]
-    keys, cosines = [], []
-    for rows in sides:
-        k = max(_FEWEST_NEIGHBOURS, NEIGHBOURS * min(job.sizes) // len(rows))
-        if not job.link:
-            k = int(np.clip(_PAIRS_AFFORDED // len(rows), k, 2 * k))
-        found, cosine = records.neighbours(rows, k)
-        a, b = np.broadcast_to(rows[:, None], found.shape)[found >= 0], found[found >= 0]
-        keys.append(np.minimum(a, b) * records.rows + np.maximum(a, b))
-        cosines.append(cosine[found >= 0])
-    distinct, first = np.unique(np.concatenate(keys), return_index=True)
-    left, right = np.divmod(distinct, records.rows)
-    return Candidates(left, right, np.concatenate(cosines)[first])
+    return merged([nearest(job, side) for side in job.records.sides])
+
+
+def nearest(job: Job, span: Span, index: CosineIndex | None = None) -> Candidates:
+    """The nearest rows to some of one table's, not yet distinct or sorted.
+
+    The larger table of a link asks for fewer, as most of it has no partner.
+    """
+    rows, size = np.arange(*span), job.sizes[span[0] >= job.records.split]
+    k = max(_FEWEST_NEIGHBOURS, NEIGHBOURS * min(job.sizes) // size)
+    if not job.link:
+        k = int(np.clip(_PAIRS_AFFORDED // size, k, 2 * k))
+    found, cosine = job.records.neighbours(rows, k, index)
+    a, b = np.broadcast_to(rows[:, None], found.shape)[found >= 0], found[found >= 0]
+    return Candidates(np.minimum(a, b), np.maximum(a, b), cosine[found >= 0])
+
+
+def merged(parts: Sequence[Candidates]) -> Candidates:
+    keys = np.concatenate([part.left << 32 | part.right for part in parts])
+    order = np.argsort(keys)
+    keys, cosine = keys[order], np.concatenate([part.cosine for part in parts])[order]
+    del order
+    first = np.flatnonzero(np.diff(keys, prepend=-1))
+    keys = keys[first]
+    # A pair that is found from both ends has two cosines, which may differ in their rounding.
+    return Candidates(keys >> 32, keys & 0xFFFFFFFF, np.maximum.reduceat(cosine, first))

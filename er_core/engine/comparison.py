@@ -4,9 +4,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from er_core.compiled import inline, kernel
+from er_core.compiled import inline, lean_kernel
 from er_core.engine.column_roles import ColumnRoles
-from er_core.matching.features import F
+from er_core.matching.features import F, Scratch, empty_features, fill_features, scratch_for
+from er_core.matching.profile import Profile
 from er_core.matching.records import Records
 
 DIFFERENT, FAINT, PARTLY, MOSTLY, ONE_WITHIN_OTHER, RESPELLED, TYPO, EQUAL = range(8)
@@ -14,6 +15,7 @@ WITH_SHARED_WORD = 8
 """Added to a level below EQUAL if the two cells have a word in common."""
 MISSING = 15
 OTHER_NAME, OTHER_DATE = 1, 2
+_PAIRS_IN_CACHE = 16
 
 
 class Comparison(NamedTuple):
@@ -34,45 +36,78 @@ class Comparison(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def compare(records: Records, roles: ColumnRoles, left: np.ndarray, features: np.ndarray) -> Comparison:
+def compare(
+    records: Records,
+    roles: ColumnRoles,
+    left: np.ndarray,
+    right: np.ndarray,
+    features: np.ndarray | None = None,
+) -> Comparison:
+    """`features` is filled with those of the pairs. Without it they never leave the processor's cache."""
+    profile, shape = records.profile, (len(left), len(roles.share))
+    left, right = np.ascontiguousarray(left, np.int64), np.ascontiguousarray(right, np.int64)
+    pairs = Comparison(
+        level=np.empty(shape, np.uint8),
+        surprise=records.value_surprise[left],
+        conflict=np.empty(len(left), np.float32),
+        rival_codes=np.zeros(len(left), np.float32),
+        shared_code=np.zeros(len(left), np.float32),
+        outright=np.empty(len(left), np.uint8),
+    )
+    features = empty_features(profile, _PAIRS_IN_CACHE) if features is None else features
     nats = float(np.log(records.whole.rows + 1))
-    return Comparison(*_compare(features, records.value_surprise[left], nats, roles, records.profile.is_date))
+    _compare_in_batches(profile, left, right, scratch_for(profile, left, right), features, nats, roles, pairs)
+    return pairs
 
 
-@kernel
+@lean_kernel
+def _compare_in_batches(
+    profile: Profile,
+    left: np.ndarray,
+    right: np.ndarray,
+    room: Scratch,
+    features: np.ndarray,
+    nats: float,
+    roles: ColumnRoles,
+    pairs: Comparison,
+) -> None:
+    for first in range(0, len(left), max(len(features), 1)):
+        batch = features[: len(left) - first]
+        fill_features(profile, left, right, first, room, batch)
+        for at in range(len(batch)):
+            _compare(batch[at], nats, roles, profile.is_date, pairs, first + at)
+
+
+@inline
 def _compare(
-    features: np.ndarray, equal_surprise: np.ndarray, nats: float, roles: ColumnRoles, is_date: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    pairs, columns = equal_surprise.shape
-    levels, surprise = np.empty((pairs, columns), np.uint8), np.zeros((pairs, columns), np.float32)
-    conflict, rival_codes = np.empty(pairs, np.float32), np.zeros(pairs, np.float32)
-    shared_code, outright = np.zeros(pairs, np.float32), np.zeros(pairs, np.uint8)
-    for pair in range(pairs):
-        against, other_name, other_date = 0.0, False, False
-        for column in range(columns):
-            cell = features[pair, column]
-            level = _level(cell, is_date[column])
-            if level == EQUAL:
-                surprise[pair, column] = equal_surprise[pair, column]
-            elif level < EQUAL and cell[F.SHARED_MASS.value] > 0:
-                level, surprise[pair, column] = level + WITH_SHARED_WORD, nats * cell[F.SHARED_RAREST.value]
-            levels[pair, column] = level
-            words = min(cell[F.ONLY_LEFT.value], cell[F.ONLY_RIGHT.value]) * roles.word_conflict[column]
-            codes = (
-                min(cell[F.OWN_CODE_LEFT.value], cell[F.OWN_CODE_RIGHT.value]) * roles.code_conflict[column]
-            )
-            is_respelling = FAINT < level < WITH_SHARED_WORD
-            other_name |= words > 0 and not is_respelling and roles.is_label[column] > 0
-            other_date |= level <= FAINT and roles.is_fixed_date[column] > 0
-            against += roles.share[column] * max(words, codes)
-            rival_codes[pair] = max(rival_codes[pair], codes)
-            shared_code[pair] = max(
-                shared_code[pair], cell[F.SHARED_CODE.value] * (roles.code_conflict[column] > 0)
-            )
-        agreed = features[pair, columns, F.SHARED_MASS.value] + features[pair, columns, F.TYPO_MASS.value]
-        conflict[pair] = against / (against + agreed + 1e-6)
-        outright[pair] = OTHER_NAME * other_name + OTHER_DATE * other_date
-    return levels, surprise, conflict, rival_codes, shared_code, outright
+    features: np.ndarray, nats: float, roles: ColumnRoles, is_date: np.ndarray, pairs: Comparison, pair: int
+) -> None:
+    """The surprise is already that of equal values."""
+    levels, surprise, conflict, rival_codes, shared_code, outright = pairs
+    columns = len(is_date)
+    against, other_name, other_date = 0.0, False, False
+    for column in range(columns):
+        cell = features[column]
+        level = _level(cell, is_date[column])
+        shares_word = (level < EQUAL) & (cell[F.SHARED_MASS.value] > 0)
+        surprise[pair, column] = (level == EQUAL) * surprise[pair, column] + shares_word * nats * cell[
+            F.SHARED_RAREST.value
+        ]
+        level += WITH_SHARED_WORD * shares_word
+        levels[pair, column] = level
+        words = min(cell[F.ONLY_LEFT.value], cell[F.ONLY_RIGHT.value]) * roles.word_conflict[column]
+        codes = min(cell[F.OWN_CODE_LEFT.value], cell[F.OWN_CODE_RIGHT.value]) * roles.code_conflict[column]
+        is_respelling = FAINT < level < WITH_SHARED_WORD
+        other_name |= words > 0 and not is_respelling and roles.is_label[column] > 0
+        other_date |= level <= FAINT and roles.is_fixed_date[column] > 0
+        against += roles.share[column] * max(words, codes)
+        rival_codes[pair] = max(rival_codes[pair], codes)
+        shared_code[pair] = max(
+            shared_code[pair], cell[F.SHARED_CODE.value] * (roles.code_conflict[column] > 0)
+        )
+    agreed = features[columns, F.SHARED_MASS.value] + features[columns, F.TYPO_MASS.value]
+    conflict[pair] = against / (against + agreed + 1e-6)
+    outright[pair] = OTHER_NAME * other_name + OTHER_DATE * other_date
 
 
 @inline

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from er_core.clustering.linkage import APART, TOGETHER, link_by_evidence, pairs_within
+from er_core.clustering.linkage import APART, TOGETHER, connected, link_by_evidence, pairs_within
 from er_core.engine.job import Job
 from er_core.engine.mixture import sigmoid
 from er_core.engine.model import Model, Scores
@@ -21,6 +21,7 @@ _MOST_LOOKS, _UNSCORED_SHARE = 6, 0.02
 """A long chain is sampled thinly, so it breaks up over several looks."""
 _FULL_ENOUGH = 0.75
 """Identical records are one entity, whatever the model says, if they fill this share of the usual cells."""
+_HOPELESS, _UNLIKELY_PAIRS_KEPT = 0.01, 50_000
 _BELOW_CERTAIN = 1 - 1e-9
 
 
@@ -34,6 +35,8 @@ class Contradiction(UserError):  # noqa: N818
 class Decision:
     entity: np.ndarray
     pairs: pd.DataFrame
+    unlisted: int
+    """How many more pairs were scored, and are too unlikely to keep."""
 
 
 class _Edges(NamedTuple):
@@ -57,7 +60,8 @@ def decide(
     first_copy = np.searchsorted(rows, np.arange(job.records.rows))
     tags = entity_tags(job, model, must_agree)[order]
     bound = _labelled(labels, np.argsort(order))
-    between = _Edges(first_copy[scores.left], first_copy[scores.right], scores.probability)
+    kept = _worth_keeping(job, scores, rows[np.array(bound[:2])[:, bound.probability == TOGETHER]], threshold)
+    between = _Edges(first_copy[scores.left[kept]], first_copy[scores.right[kept]], scores.probability[kept])
     edges = _joined(
         size,
         bound,
@@ -101,7 +105,19 @@ def decide(
         pairs = pairs[job.sources[left] != job.sources[right]].reset_index(drop=True)
     entity = np.empty(size, np.int64)
     entity[order] = np.unique(group, return_inverse=True)[1]
-    return Decision(entity, pairs)
+    return Decision(entity, pairs, int((~kept).sum()))
+
+
+def _worth_keeping(job: Job, scores: Scores, confirmed: np.ndarray, threshold: float) -> np.ndarray:
+    """Most pairs are hopeless. One matters only if a chain of matches joins its rows, or as a question."""
+    sure = scores.probability >= threshold
+    chain = connected(job.records.rows, *np.hstack([(scores.left[sure], scores.right[sure]), confirmed]))
+    kept = chain[scores.left] == chain[scores.right]
+    others = scores.probability[~kept]
+    if len(others) <= _UNLIKELY_PAIRS_KEPT:
+        return np.ones_like(kept)
+    others.partition(-_UNLIKELY_PAIRS_KEPT)
+    return kept | (scores.probability > min(others[-_UNLIKELY_PAIRS_KEPT], _HOPELESS))
 
 
 def _joined(size: int, *parts: _Edges) -> _Edges:
@@ -171,7 +187,7 @@ def _paired_copies(
         return _Edges(rows[:0], rows[:0], np.zeros(0))
     counts = np.diff(np.append(first_copy, len(rows)))
     left_count, right_count = counts[rows[between.left]], counts[rows[between.right]]
-    extra = (np.maximum(left_count, right_count) - 1) * (between.probability > 0.01)
+    extra = (np.maximum(left_count, right_count) - 1) * (between.probability > _HOPELESS)
     pair = np.repeat(np.arange(len(extra)), extra)
     step = 1 + np.arange(len(pair)) - np.repeat(np.cumsum(extra) - extra, extra)
     left_has_one, right_has_one = has_one_partner(model.relation) if model.relation_stated else (False, False)

@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from er_core.blocking.sparse_search import build_shard, search_shard
-from er_core.blocking.tfidf import query_vectors, search_effort
+from er_core.blocking.cosine_index import CosineIndex
 from er_core.engine.candidates import NEIGHBOURS
 from er_core.engine.content import cell_keys, holds_placeholder
 from er_core.engine.job import Job
@@ -28,10 +27,8 @@ class Index:
     def __init__(self, job: Job, model: Model, source: int) -> None:
         records = job.records
         self.job, self.model, self.is_right = job, model, job.link and source == 1
-        self.first = records.split if job.link and source == 0 else 0
-        self.stop = records.split if self.is_right else records.rows
-        vectors, self.statistics = records.vectors
-        self.shard = build_shard(vectors.between(self.first, self.stop), len(self.statistics.idf))
+        first, stop = records.searched_by(records.split if self.is_right else 0)
+        self.index = CosineIndex.of(records.corpus, first, stop)
         by_row = job.canonical
         self.position = by_row[np.searchsorted(job.row_of[by_row], np.arange(records.rows))]
         self.texts = job.values.take(self.position).to_numpy(object)
@@ -41,7 +38,7 @@ class Index:
             for column, kind in enumerate(job.kinds)
             if kind == DATE
         }
-        self.scores(list(self.texts[self.first]))  # whatever is loaded or built on first use
+        self.scores(list(self.texts[first]))  # whatever is loaded or built on first use
 
     def with_iso_dates(self, cells: list[str]) -> list[str]:
         return [
@@ -67,12 +64,9 @@ class Index:
         return self.position[rows], prior.probabilities(left, right, odds) if prior else sigmoid(odds)
 
     def _nearest(self, words: Words) -> np.ndarray:
-        query = query_vectors(words, trigram_terms(words), self.job.records.term_weights, self.statistics)
-        effort = search_effort(self.stop - self.first, _CANDIDATES)
-        hits, cosines = search_shard(
-            self.shard, query, self.statistics.priority, _CANDIDATES, np.full(1, -1), effort
-        )
-        return hits[cosines > 0].astype(np.int64) + self.first
+        query = self.job.records.corpus.weighing(words, trigram_terms(words)).between(0, 1)
+        hits, cosines = self.index.search(query, _CANDIDATES)
+        return hits[cosines > 0].astype(np.int64)
 
 
 def _split(texts: np.ndarray) -> Words:

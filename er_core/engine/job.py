@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
@@ -10,8 +11,10 @@ import pandas as pd
 
 from er_core.compiled import map_ranges
 from er_core.engine.content import cell_keys, find_placeholders, holds_placeholder, record_keys
-from er_core.matching.features import pair_features, pairs_at_once
+from er_core.matching.features import pairs_at_once
 from er_core.matching.records import Records, column_label, numbered_columns
+from er_core.matching.stored_records import load_records, save_records
+from er_core.storage import read_arrays, read_json, write_arrays, write_json
 from er_core.text.dates import with_iso_dates
 from er_core.text.words import split_words
 
@@ -21,6 +24,8 @@ if TYPE_CHECKING:
 Columns = list[tuple[str | None, ...]]
 T = TypeVar("T")
 
+_CELLS_AT_ONCE = 1 << 16
+
 
 @dataclass
 class Job:
@@ -28,10 +33,8 @@ class Job:
 
     columns: Columns
     link: bool
-    cells: pd.DataFrame
-    """The original text, by position."""
-    values: pd.DataFrame
-    """The same with dates in one spelling."""
+    tables: Callable[[], Sequence[pd.DataFrame]]
+    """Gives the input, which retrieval and scoring never need."""
     sources: np.ndarray
     records: Records
     row_of: np.ndarray
@@ -42,13 +45,15 @@ class Job:
     def prepare(
         cls, tables: Sequence[pd.DataFrame], columns: Columns, link: bool, model: "Model | None" = None
     ) -> Self:
-        parts = [
-            numbered_columns(table, [names[source] for names in columns])
-            for source, table in enumerate(tables)
-        ]
-        cells, values = pd.concat(parts), pd.concat([with_iso_dates(part) for part in parts])
+        values = _with_iso_dates(tables, columns)
         sources = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
-        content = cell_keys(split_words(values))
+        content = np.concatenate(
+            map_ranges(
+                lambda first, stop: cell_keys(split_words(values.iloc[first:stop])),
+                len(values),
+                max(_CELLS_AT_ONCE // len(columns), 1),
+            )
+        )
         placeholders = find_placeholders(content)
         unknown = holds_placeholder(content, placeholders)
         side = (sources * link).astype(np.uint64)
@@ -58,7 +63,38 @@ class Job:
         distinct, split = values.take(examples).mask(unknown[examples], ""), int((side[examples] == 0).sum())
         sides = distinct.iloc[:split], distinct.iloc[split:] if link else None
         records = Records.of(*sides, model.kinds, model.search_weights) if model else Records.of(*sides)
-        return cls(columns, link, cells, values, sources, records, row_of, placeholders)
+        job = cls(columns, link, partial(list, tables), sources, records, row_of, placeholders)
+        job.values = values
+        return job
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / "job.json", {"columns": self.columns, "link": self.link})
+        write_arrays(folder, {"sources": self.sources, "row_of": self.row_of})
+        write_arrays(folder / "placeholders", {str(at): keys for at, keys in enumerate(self.placeholders)})
+        save_records(self.records, folder / "records")
+
+    @classmethod
+    def load(cls, folder: Path, tables: Callable[[], Sequence[pd.DataFrame]]) -> Self:
+        """Its arrays are mapped, so a process holds only those parts that it reads."""
+        saved, placeholders = read_json(folder / "job.json"), read_arrays(folder / "placeholders")
+        return cls(
+            [tuple(names) for names in saved["columns"]],
+            saved["link"],
+            tables,
+            records=load_records(folder / "records"),
+            placeholders=[placeholders[str(at)] for at in range(len(placeholders))],
+            **read_arrays(folder),
+        )
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """The original text, by position."""
+        return pd.concat(_lined_up(self.tables(), self.columns))
+
+    @cached_property
+    def values(self) -> pd.DataFrame:
+        """The same with dates in one spelling."""
+        return _with_iso_dates(self.tables(), self.columns)
 
     @property
     def column_names(self) -> list[str]:
@@ -82,8 +118,9 @@ class Job:
     @cached_property
     def canonical(self) -> np.ndarray:
         """The positions in an order that no shuffle changes: by row, and among copies by source and id."""
-        id_rank = np.empty(len(self.row_of), np.int64)
-        id_rank[self.cells.index.argsort()] = np.arange(len(id_rank))
+        copies = np.flatnonzero(np.bincount(self.row_of)[self.row_of] > 1)
+        id_rank = np.zeros(len(self.row_of), np.int64)
+        id_rank[copies[self.cells.index[copies].argsort()]] = np.arange(len(copies))
         return np.lexsort((id_rank, self.sources, self.row_of))
 
     @cached_property
@@ -95,14 +132,19 @@ class Job:
         a, b = self.row_of[np.asarray(left, np.int64)], self.row_of[np.asarray(right, np.int64)]
         return np.minimum(a, b), np.maximum(a, b)
 
-    def map_features(
-        self, left: np.ndarray, right: np.ndarray, use: Callable[[np.ndarray, np.ndarray, np.ndarray], T]
+    def map_pairs(
+        self, left: np.ndarray, right: np.ndarray, use: Callable[[np.ndarray, np.ndarray], T]
     ) -> list[T]:
-        """`use(left, right, features)` on chunks of the pairs, so that only its results are kept."""
-        profile = self.records.profile
+        """`use(left, right)` on chunks of the pairs whose features fit in a few megabytes."""
+        step = pairs_at_once(self.records.profile)
+        return map_ranges(lambda first, stop: use(left[first:stop], right[first:stop]), len(left), step)
 
-        def work(first: int, stop: int) -> T:
-            a, b = left[first:stop], right[first:stop]
-            return use(a, b, pair_features(profile, a, b))
 
-        return map_ranges(work, len(left), pairs_at_once(profile))
+def _lined_up(tables: Sequence[pd.DataFrame], columns: Columns) -> list[pd.DataFrame]:
+    return [
+        numbered_columns(table, [names[source] for names in columns]) for source, table in enumerate(tables)
+    ]
+
+
+def _with_iso_dates(tables: Sequence[pd.DataFrame], columns: Columns) -> pd.DataFrame:
+    return pd.concat(map(with_iso_dates, _lined_up(tables, columns)))

@@ -5,6 +5,7 @@ occurs in matches over how often it occurs in random pairs, and a shared value w
 """
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -108,9 +109,7 @@ class Mixture:
 
 
 def _compared(job: Job, roles: ColumnRoles, left: np.ndarray, right: np.ndarray) -> Comparison:
-    return Comparison.joined(
-        job.map_features(left, right, lambda a, _, features: compare(job.records, roles, a, features))
-    )
+    return Comparison.joined(job.map_pairs(left, right, partial(compare, job.records, roles)))
 
 
 def _random_pairs(job: Job) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 """What is learned from the tables, and how it scores pairs."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -13,9 +14,11 @@ from er_core.engine.mixture import Mixture, sigmoid
 from er_core.engine.partners import PartnerPrior
 from er_core.engine.regression import Regression, pair_inputs, tempered
 from er_core.engine.relation import Relation
+from er_core.matching.features import empty_features
 from er_core.storage import read_arrays, read_json, write_arrays, write_json
 
 _PREVALENCE_ROUNDS = 6
+_EMPTY_ODDS = -100
 
 
 @dataclass
@@ -34,25 +37,26 @@ class Model:
 
     def contributions(self, job: Job, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """Log odds from each column, the whole record and the baseline, before competition."""
-        return np.concatenate(
-            job.map_features(left, right, lambda a, b, f: self._contributions(job, a, b, f))
-        )
+        return np.concatenate(job.map_pairs(left, right, partial(self._contributions, job)))
 
     def odds(self, job: Job, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        return np.concatenate(
-            job.map_features(left, right, lambda a, b, f: self._contributions(job, a, b, f).sum(axis=1))
-        )
+        return np.concatenate(job.map_pairs(left, right, partial(self._odds, job)))
 
     def partner_prior(self, job: Job) -> PartnerPrior | None:
         if self.mean_partners is None or not job.link:
             return None
         return PartnerPrior(job.sizes, self.mean_partners, self.partnered_share * min(job.sizes))
 
-    def _contributions(
-        self, job: Job, left: np.ndarray, right: np.ndarray, features: np.ndarray
-    ) -> np.ndarray:
+    def _odds(self, job: Job, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        if self.regression:
+            return self._contributions(job, left, right).sum(axis=1)
+        odds = self.mixture.odds(job, compare(job.records, self.mixture.roles, left, right))
+        return np.where(job.records.is_empty[left] | job.records.is_empty[right], _EMPTY_ODDS, odds)
+
+    def _contributions(self, job: Job, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         records, mixture = job.records, self.mixture
-        pairs = compare(records, mixture.roles, left, features)
+        features = empty_features(records.profile, len(left))
+        pairs = compare(records, mixture.roles, left, right, features)
         parts = np.empty((len(left), len(self.columns) + 2))
         parts[:, :-2], parts[:, -1] = mixture.column_odds(pairs), mixture.prior(job)
         odds = mixture.odds(job, pairs)
@@ -64,7 +68,7 @@ class Model:
             parts *= self.regression.mixture_weight
             parts[:, :-1] += np.einsum("psi,si->ps", inputs, self.regression.coefficients.astype(np.float32))
             parts[:, -1] += self.regression.intercept
-        parts[records.is_empty[left] | records.is_empty[right], -2] = -100
+        parts[records.is_empty[left] | records.is_empty[right], -2] = _EMPTY_ODDS
         return parts
 
     def save(self, folder: Path) -> None:
@@ -106,8 +110,12 @@ class Scores:
 
 
 def score(job: Job, candidates: Candidates, model: Model) -> Scores:
+    return with_competition(job, candidates, model, model.odds(job, candidates.left, candidates.right))
+
+
+def with_competition(job: Job, candidates: Candidates, model: Model, odds: np.ndarray) -> Scores:
+    """Probabilities from the log odds that each pair has on its own."""
     left, right = candidates.left, candidates.right
-    odds = model.odds(job, left, right)
     if (prior := model.partner_prior(job)) is None:
         return Scores(left, right, sigmoid(odds))
     for _ in range(_PREVALENCE_ROUNDS):

@@ -4,6 +4,7 @@ import numpy as np
 
 from er_core.engine.job import Job
 from er_core.engine.regression import pair_inputs
+from er_core.matching.features import pair_features
 
 _MOST_LABELS = 400
 _EXPECTED_DOUBT = 0.2
@@ -27,7 +28,9 @@ def most_instructive(
     """
     answered = answered[:: len(answered) // _MOST_LABELS + 1]
     rows = job.rows_of(*np.concatenate([answered, pairs]).T)
-    inputs = np.concatenate(job.map_features(*rows, lambda a, b, f: pair_inputs(job, a, b, f)))
+    inputs = np.concatenate(
+        job.map_pairs(*rows, lambda a, b: pair_inputs(job, a, b, pair_features(job.records.profile, a, b)))
+    )
     inputs = inputs.reshape(len(inputs), -1)
     inputs -= inputs.mean(axis=0)
     doubt = np.append(np.full(len(answered), _EXPECTED_DOUBT), doubt.clip(1e-9))

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 from er_core.engine.comparison import compare
 from er_core.engine.job import Job
 from er_core.engine.mixture import Mixture, sigmoid
-from er_core.matching.features import LEFT_SIDE, RIGHT_SIDE
+from er_core.matching.features import LEFT_SIDE, RIGHT_SIDE, empty_features
 from er_core.matching.linear import INPUTS, linear_inputs
 
 _STEPS = 40
@@ -48,13 +48,14 @@ class Design:
     ) -> None:
         records = job.records
 
-        def inputs_of(a: np.ndarray, b: np.ndarray, features: np.ndarray) -> np.ndarray:
-            odds = tempered(mixture.odds(job, compare(records, mixture.roles, a, features)))
+        def inputs_of(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+            features = empty_features(records.profile, len(a))
+            odds = tempered(mixture.odds(job, compare(records, mixture.roles, a, b, features)))
             flat = pair_inputs(job, a, b, features).reshape(len(a), -1)
             return np.column_stack([flat, odds.astype(np.float32), np.ones(len(a), np.float32)])
 
         self.scales = np.array(scales)
-        self.inputs = np.concatenate(job.map_features(left, right, inputs_of))
+        self.inputs = np.concatenate(job.map_pairs(left, right, inputs_of))
         self.mixture_odds = self.inputs[:, -2].copy()
         self.centre = self.inputs[:, :-2].mean(axis=0)
         self.inputs[:, :-2] -= self.centre

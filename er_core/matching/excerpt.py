@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from er_core.blocking.tfidf import TermStatistics, query_vectors
+from er_core.blocking.tfidf import Corpus
 from er_core.matching.profile import build_profile
 from er_core.matching.records import Records
-from er_core.text.terms import Sparse, word_terms
+from er_core.text.terms import word_terms
 from er_core.text.words import Words
 
 
@@ -46,11 +46,9 @@ class Excerpt(Records):
         return np.vstack([(known * (hashes[1:] == hashes[0])).max(axis=0), known])
 
     @cached_property
-    def vectors(self) -> tuple[Sparse, TermStatistics]:
-        statistics = self.tables.vectors[1]
-        return query_vectors(self.profile.words, self.terms, self.tables.term_weights, statistics), statistics
+    def corpus(self) -> Corpus:
+        return self.tables.corpus.weighing(self.profile.words, self.terms)
 
     @cached_property
-    def cell_vectors(self) -> tuple[Sparse, TermStatistics]:
-        cells, statistics = self.profile.words._replace(columns=1), self.tables.cell_vectors[1]
-        return query_vectors(cells, self.terms, np.ones(1), statistics), statistics
+    def cell_corpus(self) -> Corpus:
+        return self.tables.cell_corpus.weighing(self.profile.words._replace(columns=1), self.terms)

@@ -6,19 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from er_core.compiled import inline, lean_kernel, map_ranges
+from er_core.instructions import LANES, prefetch, tally
 from er_core.matching.profile import CODE, NUMBER, REPEATED_IN_CELL, Profile
 from er_core.matching.word_links import (
     CONTAINED,
-    LOOSE_WORDS,
     MOVED,
     SHARED,
     SHORTENED,
     TYPO,
     UNMATCHED,
+    HeldWords,
+    hold,
     link_acronyms,
     link_exact,
     link_loose,
-    mark_columns,
+    loose_scratch,
+    tokens_of,
 )
 from er_core.text.edit import EDIT_LIMIT, edit_distance, edit_scratch
 
@@ -71,6 +74,7 @@ class F(IntEnum):
 
 
 FEATURES = len(F)
+assert FEATURES == LANES, "`tally` takes the features of a slot as one vector"
 LEFT_SIDE, RIGHT_SIDE = np.s_[0 : F.SHARED_MASS : 2], np.s_[1 : F.SHARED_MASS : 2]
 FAMILIES: dict[str, Any] = {
     "columns": np.s_[:, :-1],
@@ -96,29 +100,32 @@ def pair_features(profile: Profile, left: np.ndarray, right: np.ndarray) -> np.n
 
     What compares two cells is NaN if either is empty, so two missing values never agree.
     """
-    features = np.zeros((len(left), profile.words.columns + 1, FEATURES), np.float32)
+    features = empty_features(profile, len(left))
     left, right = left.astype(np.int64), right.astype(np.int64)
 
     def fill(first: int, stop: int) -> None:
         a, b = left[first:stop], right[first:stop]
-        _fill(profile, a, b, _scratch_for(profile, np.append(a, b)), features[first:stop])
+        fill_features(profile, a, b, 0, scratch_for(profile, a, b), features[first:stop])
 
     map_ranges(fill, len(left), pairs_at_once(profile))
     return features
 
 
+def empty_features(profile: Profile, pairs: int) -> np.ndarray:
+    return np.empty((pairs, profile.words.columns + 1, FEATURES), np.float32)
+
+
 def word_links(profile: Profile, left: int, right: int) -> np.ndarray:
     """For each side, how each of the record's words is accounted for by the other."""
-    rows = np.array([left, right], np.int64)
-    scratch = _scratch_for(profile, rows)
-    _fill(
-        profile, rows[:1], rows[1:], scratch, np.zeros((1, profile.words.columns + 1, FEATURES), np.float32)
-    )
+    a, b = np.array([[left], [right]], np.int64)
+    scratch = scratch_for(profile, a, b)
+    fill_features(profile, a, b, 0, scratch, empty_features(profile, 1))
     return scratch.links
 
 
-class _Scratch(NamedTuple):
-    held_in: np.ndarray
+class Scratch(NamedTuple):
+    left_words: HeldWords
+    right_words: HeldWords
     links: np.ndarray
     loose: np.ndarray
     counts: np.ndarray
@@ -126,128 +133,161 @@ class _Scratch(NamedTuple):
     edits: np.ndarray
 
 
-def _scratch_for(profile: Profile, rows: np.ndarray) -> _Scratch:
-    words = profile.words
+def scratch_for(profile: Profile, left: np.ndarray, right: np.ndarray) -> Scratch:
+    words, rows = profile.words, np.append(left, right)
     lengths = words.cell_start[(rows + 1) * words.columns] - words.cell_start[rows * words.columns]
-    return _Scratch(
-        held_in=np.zeros((2, len(profile.rarity)), np.uint64),
-        links=np.empty((2, lengths.max(initial=1)), np.uint8),
-        loose=np.empty((2, LOOSE_WORDS, 3), np.int64),
+    longest = int(lengths.max(initial=1))
+    return Scratch(
+        HeldWords.with_room(longest),
+        HeldWords.with_room(longest),
+        links=np.empty((2, longest), np.uint8),
+        loose=loose_scratch(),
         counts=np.empty(2, np.int64),
         code_likeness=np.empty(words.columns, np.float32),
         edits=edit_scratch(),
     )
 
 
+def _word_effect(side: int, whole: int, link: int, kind: int, is_known: int) -> np.ndarray:
+    """What a word does to each feature: add a share of its rarity or a count, or lift it to its rarity."""
+    effect = np.zeros((3, FEATURES), np.float32)
+    mass, count, highest = effect
+    mass[F.MASS_LEFT + side] = 1
+    if link == UNMATCHED:
+        mass[F.ONLY_LEFT + side] = highest[F.RAREST_LEFT + side] = count[F.WORDS_LEFT + side] = 1
+    else:
+        mass[F.SHARED_MASS if link == MOVED and whole else _MASS_OF_LINK[link]] = 0.5
+    highest[F.KNOWN_LEFT + side] = link < CONTAINED and is_known
+    highest[F.SHARED_RAREST] = link >= MOVED
+    held = link >= CONTAINED or link == SHORTENED
+    count[F.SHARED_NUMBERS if held else F.NUMBERS_LEFT + side] = kind == NUMBER
+    highest[F.SHARED_CODE if held else F.CODES_LEFT + side] = kind == CODE
+    highest[F.OWN_CODE_LEFT + side] = kind == CODE and (link == MOVED or not held)
+    return effect
+
+
+_MASS_OF_LINK = {
+    SHORTENED: F.SHORTENED_MASS,
+    TYPO: F.TYPO_MASS,
+    CONTAINED: F.CONTAINED_MASS,
+    MOVED: F.MOVED_MASS,
+    SHARED: F.SHARED_MASS,
+}
+_CASES = (2, 2, SHARED + 1, CODE + 1, 2)
+_WORD_EFFECTS = np.array([_word_effect(*case) for case in np.ndindex(_CASES)]).reshape(*_CASES, 3, FEATURES)
+"""As a table, the rules cost a few vector instructions a word, and no branches."""
+
+
 @lean_kernel
-def _fill(
-    profile: Profile, left: np.ndarray, right: np.ndarray, room: _Scratch, features: np.ndarray
+def fill_features(
+    profile: Profile, left: np.ndarray, right: np.ndarray, first: int, room: Scratch, features: np.ndarray
 ) -> None:
+    """Describe as many pairs from `first` on as `features` holds."""
     columns = profile.words.columns
-    held_in, links, loose, counts, code_likeness, scratch = room
-    for pair in range(len(left)):
-        rows, out = (left[pair], right[pair]), features[pair]
+    left_words, right_words, links, loose, counts, code_likeness, scratch = room
+    for pair in range(first, first + len(features)):
+        rows, out = (left[pair], right[pair]), features[pair - first]
+        out.fill(0)
+        _fetch_ahead(profile, right, pair)
         code_likeness.fill(0)
-        for side in range(2):
-            mark_columns(profile, rows[side], held_in[side], True)
-        for side in range(2):
-            counts[side] = link_exact(
-                profile, rows[side], rows[1 - side], held_in[1 - side], links[side], loose[side]
-            )
+        if pair == first or left[pair] != left[pair - 1]:
+            hold(profile, rows[0], left_words)
+        hold(profile, rows[1], right_words)
+        counts[0] = link_exact(profile, rows[0], rows[1], right_words, links[0], loose[0])
+        counts[1] = link_exact(profile, rows[1], rows[0], left_words, links[1], loose[1])
         link_loose(profile, loose, counts, links, code_likeness, scratch)
         for side in range(2):
             link_acronyms(profile, rows[1 - side], side, loose, counts[side], links)
         for side in range(2):
-            mark_columns(profile, rows[side], held_in[side], False)
             _tally_words(profile, rows[side], side, links[side], out)
         for column in range(columns):
             out[column, F.CODE_LIKENESS.value] = code_likeness[column]
             out[columns, F.CODE_LIKENESS.value] = max(
                 out[columns, F.CODE_LIKENESS.value], code_likeness[column]
             )
-            _compare_cells(
-                profile, rows[0] * columns + column, rows[1] * columns + column, column, out, scratch
-            )
+        _compare_cells(profile, rows[0], rows[1], out, scratch)
+        _compare_measures(profile, rows[0], rows[1], out)
         for slot in range(columns + 1):
             _finish(out, slot)
 
 
-@inline
+@lean_kernel
 def _tally_words(profile: Profile, row: int, side: int, links: np.ndarray, out: np.ndarray) -> None:
+    first, stop = tokens_of(profile, row)
+    for token in range(first, stop):
+        word, link = np.uint32(profile.words.word[token]), links[token - first]
+        case = link, profile.kind[word], np.uint8(profile.is_known[side, word])
+        repeated, rarity = profile.repeated[token], profile.rarity[word]
+        in_cell, in_record = np.float32(repeated != REPEATED_IN_CELL), np.float32(repeated == 0)
+        tally(out[profile.column[token]], _WORD_EFFECTS[side, 0][case], rarity * in_cell, in_cell)
+        tally(out[profile.words.columns], _WORD_EFFECTS[side, 1][case], rarity * in_record, in_record)
+
+
+@lean_kernel
+def _fetch_ahead(profile: Profile, rows: np.ndarray, pair: int) -> None:
+    """Partners lie anywhere in memory. Each step fetches what the step of the pair before has located."""
+    words, last = profile.words, len(rows) - 1
+    first = rows[min(pair + 3, last)] * words.columns
+    for cell in (first, first + words.columns):
+        prefetch(words.cell_start, cell)
+        prefetch(words.char_start, cell)
+        prefetch(profile.cell_hash, cell)
+        prefetch(profile.cell_amount, cell)
+        prefetch(profile.cell_trigrams, cell)
+    first = rows[min(pair + 2, last)] * words.columns
+    for at in range(words.char_start[first], words.char_start[first + words.columns] + 15, 16):
+        prefetch(words.chars, at)
+    for token in (words.cell_start[first], words.cell_start[first + words.columns]):
+        prefetch(words.word, token)
+        prefetch(profile.column, token)
+        prefetch(profile.repeated, token)
+        prefetch(profile.unit, token)
+    first, stop = tokens_of(profile, rows[min(pair + 1, last)])
+    for word in words.word[first:stop]:
+        prefetch(words.word_start, word)
+        prefetch(words.word_length, word)
+        prefetch(profile.rarity, word)
+        prefetch(profile.kind, word)
+        prefetch(profile.letters, word)
+        prefetch(profile.trigrams, word)
+
+
+@lean_kernel
+def _compare_cells(profile: Profile, left: int, right: int, out: np.ndarray, scratch: np.ndarray) -> None:
     words = profile.words
-    first = words.cell_start[row * words.columns]
     for column in range(words.columns):
-        cell = row * words.columns + column
-        for token in range(words.cell_start[cell], words.cell_start[cell + 1]):
-            word = words.word[token]
-            link, rarity, kind = links[token - first], profile.rarity[word], profile.kind[word]
-            if profile.repeated[token] == REPEATED_IN_CELL:
-                continue
-            for whole in range(1 if profile.repeated[token] else 2):
-                slot = words.columns if whole else column
-                out[slot, F.MASS_LEFT.value + side] += rarity
-                if link == UNMATCHED:
-                    out[slot, F.ONLY_LEFT.value + side] += rarity
-                    out[slot, F.RAREST_LEFT.value + side] = max(out[slot, F.RAREST_LEFT.value + side], rarity)
-                    out[slot, F.WORDS_LEFT.value + side] += 1
-                elif link == SHARED or (link == MOVED and whole):
-                    out[slot, F.SHARED_MASS.value] += rarity / 2
-                else:
-                    near = (
-                        F.TYPO_MASS
-                        if link == TYPO
-                        else F.SHORTENED_MASS
-                        if link == SHORTENED
-                        else F.MOVED_MASS
-                    )
-                    out[slot, F.CONTAINED_MASS.value if link == CONTAINED else near.value] += rarity / 2
-                if link < CONTAINED and profile.is_known[side, word]:
-                    out[slot, F.KNOWN_LEFT.value + side] = max(out[slot, F.KNOWN_LEFT.value + side], rarity)
-                if link >= MOVED:
-                    out[slot, F.SHARED_RAREST.value] = max(out[slot, F.SHARED_RAREST.value], rarity)
-                held = link >= CONTAINED or link == SHORTENED
-                if kind == NUMBER:
-                    out[slot, F.SHARED_NUMBERS.value if held else F.NUMBERS_LEFT.value + side] += 1
-                elif kind == CODE:
-                    feature = F.SHARED_CODE.value if held else F.CODES_LEFT.value + side
-                    out[slot, feature] = max(out[slot, feature], rarity)
-                    if link == MOVED or not held:
-                        feature = F.OWN_CODE_LEFT.value + side
-                        out[slot, feature] = max(out[slot, feature], rarity)
+        a, b = left * words.columns + column, right * words.columns + column
+        a_start, b_start = words.char_start[a], words.char_start[b]
+        a_length, b_length = words.char_start[a + 1] - a_start, words.char_start[b + 1] - b_start
+        is_filled = (a_length != 0) & (b_length != 0)
+        likeness = 1.0 if is_filled else np.nan
+        if is_filled & (profile.cell_hash[a] != profile.cell_hash[b]):
+            distance = edit_distance(words.chars, a_start, a_length, b_start, b_length, scratch)
+            likeness = min(1 - distance / min(max(a_length, b_length), EDIT_LIMIT), 0.99)
+        out[column, F.EDIT_LIKENESS.value] = likeness
+        x, y = profile.cell_amount[a], profile.cell_amount[b]
+        out[column, F.GAP.value] = abs(x - y) / (1.0 if profile.is_date[column] else max(x, y, 1e-12))
 
 
-@inline
-def _compare_cells(
-    profile: Profile, a: int, b: int, column: int, out: np.ndarray, scratch: np.ndarray
-) -> None:
+@lean_kernel
+def _compare_measures(profile: Profile, left: int, right: int, out: np.ndarray) -> None:
     words = profile.words
-    a_length, b_length = (
-        words.char_start[a + 1] - words.char_start[a],
-        words.char_start[b + 1] - words.char_start[b],
-    )
-    likeness = 1.0
-    if a_length == 0 or b_length == 0:
-        likeness = np.nan
-    elif profile.cell_hash[a] != profile.cell_hash[b]:
-        distance = edit_distance(
-            words.chars, words.char_start[a], a_length, words.char_start[b], b_length, scratch
-        )
-        likeness = min(1 - distance / min(max(a_length, b_length), EDIT_LIMIT), 0.99)
-    out[column, F.EDIT_LIKENESS.value] = likeness
-    x, y = profile.cell_amount[a], profile.cell_amount[b]
-    out[column, F.GAP.value] = abs(x - y) / (1.0 if profile.is_date[column] else max(x, y, 1e-12))
-
-    compared = 0
-    for token in range(words.cell_start[a], words.cell_start[a + 1]):
-        if profile.unit[token] and compared < _MEASURES_COMPARED:
-            compared, same_unit, same_amount = compared + 1, False, False
-            for other in range(words.cell_start[b], words.cell_start[b + 1]):
+    first, stop = tokens_of(profile, left)
+    column, compared = -1, 0
+    for token in range(first, stop):
+        if not profile.unit[token]:
+            continue
+        compared = compared + 1 if profile.column[token] == column else 1
+        column, same_unit, same_amount = profile.column[token], False, False
+        if compared <= _MEASURES_COMPARED:
+            cell = right * words.columns + column
+            for other in range(words.cell_start[cell], words.cell_start[cell + 1]):
                 if profile.unit[other] == profile.unit[token]:
                     same_unit = True
                     same_amount |= profile.amount[words.word[other]] == profile.amount[words.word[token]]
-            feature = F.MEASURES_AGREE.value if same_amount else F.MEASURES_DIFFER.value
-            out[column, feature] += same_unit
-            out[words.columns, feature] += same_unit
+        feature = F.MEASURES_AGREE.value if same_amount else F.MEASURES_DIFFER.value
+        out[column, feature] += same_unit
+        out[words.columns, feature] += same_unit
 
 
 @inline

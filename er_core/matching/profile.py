@@ -32,6 +32,8 @@ class Profile(NamedTuple):
     """Per word: a bit for each character, to rule out typos cheaply."""
     trigrams: np.ndarray
     """Per word: a bit for each 3-gram, to rule out containment cheaply."""
+    column: np.ndarray
+    """Per token, so that one flat loop covers a record."""
     repeated: np.ndarray
     """Per token: whether the word came earlier in its record or cell."""
     unit: np.ndarray
@@ -47,7 +49,7 @@ class Profile(NamedTuple):
 def build_profile(words: Words, split: int, kinds: list[str] | None = None) -> tuple[Profile, list[str]]:
     """The profile and each column's kind, inferred unless given. The right table starts at row `split`."""
     kind, amount, word_unit, letters, trigrams = _describe_words(words)
-    frequency, repeated, unit, cell_trigrams, cell_hash, cell_amount = _describe_cells(
+    frequency, token_column, repeated, unit, cell_trigrams, cell_hash, cell_amount = _describe_cells(
         words, kind, amount, word_unit
     )
     amounts = cell_amount.reshape(-1, words.columns)
@@ -66,8 +68,8 @@ def build_profile(words: Words, split: int, kinds: list[str] | None = None) -> t
             is_known[side] = np.bincount(tokens, minlength=len(frequency)) > 0
     is_date = np.array([column_kind == DATE for column_kind in kinds])
     profile = Profile(
-        words, rarity, is_known, kind, amount, letters, trigrams, repeated, unit, cell_trigrams, cell_hash,
-        cell_amount, is_date,
+        words, rarity, is_known, kind, amount, letters, trigrams, token_column, repeated, unit, cell_trigrams,
+        cell_hash, cell_amount, is_date,
     )  # fmt: skip
     return profile, kinds
 
@@ -133,14 +135,15 @@ def _describe_cells(
     cells, tokens = len(words.cell_start) - 1, len(words.word)
     frequency, last_cell = np.zeros(len(kind), np.int32), np.full(len(kind), -1, np.int64)
     repeated, unit = np.zeros(tokens, np.uint8), np.zeros(tokens, np.uint32)
+    column = np.empty(tokens, np.uint16)
     trigrams, cell_hash = np.zeros(cells, np.uint64), np.zeros(cells, np.uint64)
     cell_amount = np.full(cells, np.nan)
     for cell in range(cells):
         first, stop = words.cell_start[cell], words.cell_start[cell + 1]
         amounts = 0
         for token in range(first, stop):
-            word = words.word[token]
-            if last_cell[word] >= cell - cell % words.columns:
+            word, column[token] = words.word[token], cell % words.columns
+            if last_cell[word] >= cell - column[token]:
                 repeated[token] = REPEATED_IN_CELL if last_cell[word] == cell else REPEATED_IN_RECORD
             else:
                 frequency[word] += 1
@@ -155,4 +158,4 @@ def _describe_cells(
         for at in range(words.char_start[cell], words.char_start[cell + 1]):
             state = hash_step(state, words.chars[at])
         cell_hash[cell] = state if stop > first else np.uint64(0)
-    return frequency, repeated, unit, trigrams, cell_hash, cell_amount
+    return frequency, column, repeated, unit, trigrams, cell_hash, cell_amount

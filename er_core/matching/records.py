@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from er_core.blocking.column_weights import learn_column_weights
-from er_core.blocking.sparse_search import build_shard, search_shard
-from er_core.blocking.tfidf import TermStatistics, corpus_vectors, pair_cosines, search_effort
+from er_core.blocking.cosine_index import CosineIndex, Span
+from er_core.blocking.tfidf import Corpus
 from er_core.data.align import align_columns
 from er_core.data.order import in_content_order
 from er_core.errors import UserError
 from er_core.matching.profile import Profile, build_profile
 from er_core.text.dates import with_iso_dates
-from er_core.text.terms import Sparse, Terms, trigram_terms
+from er_core.text.terms import Terms, trigram_terms
 from er_core.text.words import split_words
 
 ColumnPair = tuple[str | None, str | None]
@@ -23,6 +23,7 @@ ColumnPair = tuple[str | None, str | None]
 
 _LONG_CELL_WORDS = 12
 """A longer cell counts as this many words, so that a shared description does not drown the titles."""
+_QUERIES_IN_MEMORY = 100_000
 _UNSEEN_VALUES = 100
 """A tiny table makes every value look common. A column of mostly unique values stands for this many more."""
 
@@ -126,48 +127,50 @@ class Records:
         return self.search_weights * np.sqrt(brevity)
 
     @cached_property
-    def vectors(self) -> tuple[Sparse, TermStatistics]:
-        return corpus_vectors(self.profile.words, self.terms, self.term_weights)
+    def corpus(self) -> Corpus:
+        return Corpus(self.profile.words, self.terms, self.term_weights)
 
     @cached_property
-    def cell_vectors(self) -> tuple[Sparse, TermStatistics]:
-        return corpus_vectors(self.profile.words._replace(columns=1), self.terms, np.ones(1))
+    def cell_corpus(self) -> Corpus:
+        return Corpus(self.profile.words._replace(columns=1), self.terms, np.ones(1))
 
     @cached_property
     def terms(self) -> Terms:
         return trigram_terms(self.profile.words)
 
+    @property
+    def sides(self) -> list[Span]:
+        """The rows of each table."""
+        return [(0, self.rows)] if self.split == self.rows else [(0, self.split), (self.split, self.rows)]
+
+    def searched_by(self, row: int) -> Span:
+        """The rows of the other table, or of the same if there is one."""
+        return self.sides[-1] if row < self.split else self.sides[0]
+
     def slot_cosines(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """Shape (pairs, columns + 1): the cosine of each column's two cells, then of the records."""
-        (vectors, statistics), columns = self.cell_vectors, self.profile.words.columns
+        columns = self.profile.words.columns
         a, b = ((rows * columns + np.arange(columns)[:, None]).ravel() for rows in (left, right))
-        by_column = pair_cosines(vectors, vectors, a, b, len(statistics.idf)).reshape(columns, -1)
-        return np.column_stack([*by_column, self.cosines(left, right)])
+        return np.column_stack(
+            [*self.cell_corpus.cosines(a, b).reshape(columns, -1), self.cosines(left, right)]
+        )
 
     def cosines(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        vectors, statistics = self.vectors
-        return pair_cosines(vectors, vectors, left, right, len(statistics.idf))
+        return self.corpus.cosines(left, right)
 
-    def neighbours(self, rows: np.ndarray, k: int, effort: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
-        """The k nearest records of the other table (or the same, if there is one) and their cosines.
+    def neighbours(
+        self, rows: np.ndarray, k: int, index: CosineIndex | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The k nearest records that each row searches, and their cosines.
 
         Row -1 with cosine 0 fills the list of a record that shares anything with fewer than k.
         """
-        vectors, statistics = self.vectors
-        found, cosines = np.full((len(rows), k), -1), np.zeros((len(rows), k), np.float32)
-        on_left = rows < self.split
-        searches = [(on_left, self.split, self.rows), (~on_left, 0, self.split)]
-        for asking, first, stop in [(on_left, 0, self.rows)] if self.split == self.rows else searches:
-            if not asking.any():
+        found, cosines = np.empty((len(rows), k), np.int64), np.empty((len(rows), k), np.float32)
+        for first, stop in self.sides:
+            if not len(asking := np.flatnonzero((first <= rows) & (rows < stop))):
                 continue
-            shard = build_shard(vectors.between(first, stop), len(statistics.idf))
-            hits, scores = search_shard(
-                shard,
-                vectors.take(rows[asking]),
-                statistics.priority,
-                k,
-                rows[asking] - first,
-                search_effort(stop - first, k, effort),
-            )
-            found[asking], cosines[asking] = np.where(scores > 0, hits + first, -1), np.maximum(scores, 0)
+            searched = index or CosineIndex.of(self.corpus, *self.searched_by(first))
+            for some in np.split(asking, range(_QUERIES_IN_MEMORY, len(asking), _QUERIES_IN_MEMORY)):
+                hits, scores = searched.search(self.corpus.take(rows[some]), k, rows[some])
+                found[some], cosines[some] = np.where(scores > 0, hits, -1), np.maximum(scores, 0)
         return found, cosines

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import er_core.engine as engine
 from er_core.data.database import is_url
@@ -12,7 +13,7 @@ from er_core.resolve import steps
 from er_core.resolve.outcome import Outcome
 from er_core.resolve.request import Request
 from er_core.resolve.result import Result
-from er_core.resolve.stages import StoredProblem
+from er_core.resolve.stages import StoredJob
 from er_core.stages.store import Output
 
 REFERENCE = "env:"
@@ -37,7 +38,13 @@ def _address(reference: str) -> str:
     return address
 
 
-def stored_result(request: Request, stored: StoredProblem, model: Output, entities: Output) -> Result:
+def stored_result(request: Request, stored: StoredJob, model: Output, entities: Output) -> Result:
     problem = stored.load()
     learned, outcome = engine.Model.load(model.folder), Outcome.load(entities.folder)
-    return Result.of(request, problem, steps.prepare(problem), learned, outcome)
+    return Result.of(
+        request,
+        problem,
+        engine.Job.load(stored.job.folder, partial(steps.compared_tables, problem)),
+        learned,
+        outcome,
+    )

@@ -1,11 +1,10 @@
 """The steps as stages of the store, for the flows: each loads what it needs, and saves what it makes."""
 
 import shutil
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import er_core.engine as engine
 from er_core.data.validation import validate_table
@@ -34,18 +33,27 @@ class StoredProblem:
         model = self.output.folder / "model"
         return Problem.load(self.output.folder, engine.Model.load(model) if model.is_dir() else None)
 
-    def compute(
-        self, stage: str, work: Callable[[Problem, "Job", Path], float], *files: str, **earlier: Output
-    ) -> Output:
-        """Run a stage that reads the tables, the named files and earlier outputs, and gives its seconds."""
+    def prepared(self, job: Output) -> "StoredJob":
+        return StoredJob(self.name, self.store, self.output, job)
 
-        def make(folder: Path) -> Facts:
-            problem = self.load()
-            return {"seconds": work(problem, steps.prepare(problem), folder)}
 
-        job = [name for name in self.output.digests if name.startswith(("table-", "columns.", "model/"))]
+@dataclass(frozen=True)
+class StoredJob(StoredProblem):
+    """A problem whose records have been prepared."""
+
+    job: Output
+
+    def load_job(self) -> "Job":
+        return engine.Job.load(self.job.folder, lambda: steps.compared_tables(self.load()))
+
+    def keyed(self, *files: str, **earlier: Output) -> dict[str, Any]:
+        """The key of a stage that reads the records, the problem's named files and earlier outputs."""
         inputs = {name: output.digest() for name, output in earlier.items()}
-        return self.store.compute(stage, make, inputs | {"problem": self.output.digest(*job, *files)})
+        return inputs | {"job": self.job.digest(), "problem": self.output.digest(*_job_files(self), *files)}
+
+
+def _job_files(stored: StoredProblem) -> list[str]:
+    return [name for name in stored.output.digests if name.startswith(("table-", "columns.", "model/"))]
 
 
 def read(store: StageStore, request: Request) -> Output:
@@ -72,40 +80,53 @@ def validate(stored: StoredProblem) -> Output:
     return stored.store.compute("resolve-validate", make, {"tables": stored.output.digest(*files)})
 
 
-def retrieve(stored: StoredProblem) -> Output:
-    def work(_: Problem, job: "Job", folder: Path) -> float:
-        found, seconds = timed(engine.retrieve, job)
+def prepare(stored: StoredProblem) -> Output:
+    def make(folder: Path) -> Facts:
+        job, seconds = timed(steps.prepare, stored.load())
+        _, weighing = timed(job.save, folder)
+        return {"seconds": seconds + weighing, "sides": job.records.sides}
+
+    return stored.store.compute(
+        "resolve-prepare", make, {"problem": stored.output.digest(*_job_files(stored))}
+    )
+
+
+def retrieve(stored: StoredJob) -> Output:
+    def make(folder: Path) -> Facts:
+        found, seconds = timed(engine.retrieve, stored.load_job())
         found.save(folder)
-        return seconds
+        return {"seconds": seconds}
 
-    return stored.compute("resolve-retrieve", work)
+    return stored.store.compute("resolve-retrieve", make, stored.keyed())
 
 
-def learn(stored: StoredProblem, candidates: Output) -> Output:
-    def work(problem: Problem, job: "Job", folder: Path) -> float:
-        model, seconds = timed(steps.learn, problem, job, engine.Candidates.load(candidates.folder))
+def learn(stored: StoredJob, candidates: Output) -> Output:
+    def make(folder: Path) -> Facts:
+        found = engine.Candidates.load(candidates.folder)
+        model, seconds = timed(steps.learn, stored.load(), stored.load_job(), found)
         model.save(folder)
-        return seconds
+        return {"seconds": seconds}
 
-    return stored.compute("resolve-learn", work, "answers.parquet", "learning.json", candidates=candidates)
+    inputs = stored.keyed("answers.parquet", "learning.json", candidates=candidates)
+    return stored.store.compute("resolve-learn", make, inputs)
 
 
-def score(stored: StoredProblem, candidates: Output, model: Output) -> Output:
-    def work(_: Problem, job: "Job", folder: Path) -> float:
+def score(stored: StoredJob, candidates: Output, model: Output) -> Output:
+    def make(folder: Path) -> Facts:
         found, learned = engine.Candidates.load(candidates.folder), engine.Model.load(model.folder)
-        scores, seconds = timed(engine.score, job, found, learned)
+        scores, seconds = timed(engine.score, stored.load_job(), found, learned)
         scores.save(folder)
-        return seconds
+        return {"seconds": seconds}
 
-    return stored.compute("resolve-score", work, candidates=candidates, model=model)
+    return stored.store.compute("resolve-score", make, stored.keyed(candidates=candidates, model=model))
 
 
-def cluster(stored: StoredProblem, model: Output, scores: Output) -> Output:
-    def work(problem: Problem, job: "Job", folder: Path) -> float:
+def cluster(stored: StoredJob, model: Output, scores: Output) -> Output:
+    def make(folder: Path) -> Facts:
         learned, scored = engine.Model.load(model.folder), engine.Scores.load(scores.folder)
-        outcome, seconds = timed(steps.decide, problem, job, learned, scored)
+        outcome, seconds = timed(steps.decide, stored.load(), stored.load_job(), learned, scored)
         outcome.save(folder)
-        return seconds
+        return {"seconds": seconds}
 
-    files = "answers.parquet", "deciding.json"
-    return stored.compute("resolve-cluster", work, *files, model=model, scores=scores)
+    inputs = stored.keyed("answers.parquet", "deciding.json", model=model, scores=scores)
+    return stored.store.compute("resolve-cluster", make, inputs)

@@ -13,13 +13,16 @@ if TYPE_CHECKING:
     from er_core.engine import Candidates, Job, Model, Scores
 
 
-def prepare(problem: Problem) -> "Job":
-    # The engine never sees an ignored column, so that it cannot so much as break a tie.
-    tables = [
+def compared_tables(problem: Problem) -> list[pd.DataFrame]:
+    """The engine never sees an ignored column, so that it cannot so much as break a tie."""
+    return [
         table.records[list(dict.fromkeys(filter(None, names)))]
         for table, names in zip(problem.records.tables, zip(*problem.columns, strict=True), strict=True)
     ]
-    return engine.Job.prepare(tables, problem.columns, problem.link, problem.model)
+
+
+def prepare(problem: Problem) -> "Job":
+    return engine.Job.prepare(compared_tables(problem), problem.columns, problem.link, problem.model)
 
 
 def learn(problem: Problem, job: "Job", candidates: "Candidates") -> "Model":
@@ -36,7 +39,7 @@ def decide(problem: Problem, job: "Job", model: "Model", scores: "Scores") -> Ou
         left, right = error.positions
         fault = f"have a label that contradicts {rules}. Change or remove one"
         raise refusal(problem.answers, problem.records, left, right, fault) from error
-    return Outcome(decision.entity, decision.pairs)
+    return Outcome(decision.entity, decision.pairs, decision.unlisted)
 
 
 def _labels(problem: Problem) -> pd.DataFrame | None:

@@ -41,7 +41,7 @@ def evaluate_label_free(cell: Cell, stored: StoredProblem, entities: Output) -> 
         truth = cell.data.read(part).reset_index(drop=part == "matches")
         problem, outcome = Problem.load(stored.output.folder), Outcome.load(entities.folder)
         metrics = evaluate(problem, outcome.entity, truth, f"{cell.data.name}/{part}")
-        counts = {"candidates": len(outcome.pairs), "entities": len(outcome.sizes)}
+        counts = {"candidates": outcome.scored, "entities": len(outcome.sizes)}
         write_json(folder / "metrics.json", metrics | counts)
         return {}
 

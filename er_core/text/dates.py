@@ -30,6 +30,7 @@ _SEPARATED = rf"(\d{{1,4}}|[a-z]{{3,9}}){_GAP}(\d{{1,2}}|[a-z]{{3,9}}){_GAP}(\d{
 _RUN_TOGETHER = r"(\d{1,2})([a-z]{3})(\d{4}|\d\d)"
 _DATE = re.compile(rf"\s*{_WEEKDAY}(?:{_SEPARATED}|{_RUN_TOGETHER}){_TIME}\s*", re.ASCII)
 _POSSIBLE = r"\d{4}-(?:0\d|1[0-2])-(?:[0-2]\d|3[01])"
+_ALREADY_ISO = r"[0-9]{4}-(?:0[0-9]|1[0-2])-[0-9]{2}"
 _LEAST_SHARE = 0.25
 """A column holds dates if more than this share of its filled cells are possible dates."""
 _CENTURY_PIVOT = 40
@@ -48,11 +49,14 @@ def with_iso_dates(table: pd.DataFrame, day_first: bool = True) -> pd.DataFrame:
         if not needed or _count_dates(values) <= needed:
             continue
         codes, distinct = values.factorize()
-        texts = list(map(str, distinct.tolist()))
+        dates = pd.Series(distinct, dtype="str")
+        to_read = ~dates.str.fullmatch(_ALREADY_ISO)
+        texts = dates[to_read].tolist()
         parts = [_parts(value) for value in texts]
         order = _starts_with_day((part for part in parts if part), day_first)
-        spelled = [_iso(part, order) if part else text for part, text in zip(parts, texts, strict=True)]
-        dates = pd.Series(spelled, dtype="str")
+        dates[to_read] = [
+            _iso(part, order) if part else text for part, text in zip(parts, texts, strict=True)
+        ]
         if dates.str.match(_POSSIBLE).to_numpy()[codes].sum() > needed:
             changed[str(name)] = dates.array.take(codes)
     return table.assign(**changed) if changed else table

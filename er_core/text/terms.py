@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from er_core.compiled import kernel, map_ranges
+from er_core.compiled import lean_kernel, map_ranges
+from er_core.instructions import prefetch
 from er_core.text.words import HASH_SEED, Words, gather_spans, hash_step, number_hashes
 
 _SPACE = ord(" ")
-_ROWS_AT_ONCE = 16_384
+_ROWS_AT_ONCE = 8192
 
 
 class Sparse(NamedTuple):
@@ -61,62 +62,88 @@ def word_terms(words: Words) -> Terms:
 def trigram_terms(words: Words) -> Terms:
     """Each word, and the 3-grams of the word between two spaces."""
     start = np.concatenate([[0], np.cumsum(words.word_length + 1, dtype=np.int64)])
-    term, term_hash, _ = number_hashes(_hash_trigrams(words, start))
+    _hash_trigrams(words, start, hashes := np.empty(start[-1], np.uint64))
+    term, term_hash, _ = number_hashes(hashes)
     return Terms(start, term, term_hash)
 
 
 def record_terms(words: Words, terms: Terms, column_weights: np.ndarray, add_up: bool) -> Sparse:
     """Each record's distinct terms, valued at the sum or the highest of the weights of their columns."""
-    weights = column_weights.astype(np.float32)
-    parts = map_ranges(
-        lambda first, stop: _gather(words, terms, weights, add_up, first, stop), words.rows, _ROWS_AT_ONCE
+    weights, size = column_weights.astype(np.float32), np.diff(terms.start)
+    room = np.append(0, np.cumsum(size[words.word]))[words.cell_start[:: words.columns]]
+    start, index, value = (
+        np.zeros(words.rows + 1, np.int64),
+        np.empty(room[-1], np.int32),
+        np.empty(room[-1], np.float32),
     )
-    sizes, index, value = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    return Sparse(np.concatenate([[0], np.cumsum(sizes)]), index, value)
+
+    def gather(first: int, stop: int) -> slice:
+        part, written_at = np.s_[room[first] : room[stop]], np.zeros(len(terms.term_hash), np.int32)
+        count = _gather(
+            words,
+            terms,
+            weights,
+            add_up,
+            first,
+            written_at,
+            start[first + 1 : stop + 1],
+            index[part],
+            value[part],
+        )
+        return np.s_[room[first] : room[first] + count]
+
+    written = 0
+    for part in map_ranges(gather, words.rows, max(_ROWS_AT_ONCE, len(terms.term_hash) // 64)):
+        closed = np.s_[written : written + part.stop - part.start]  # repeated terms left gaps
+        index[closed], value[closed], written = index[part], value[part], closed.stop
+    return Sparse(np.cumsum(start), index[:written], value[:written])
 
 
-@kernel
-def _hash_trigrams(words: Words, start: np.ndarray) -> np.ndarray:
-    hashes = np.empty(start[-1], np.uint64)
+@lean_kernel
+def _hash_trigrams(words: Words, start: np.ndarray, hashes: np.ndarray) -> None:
     for word in range(len(words.word_hash)):
         hashes[start[word]] = words.word_hash[word]
         first, length = words.word_start[word], words.word_length[word]
+        prefetch(words.chars, words.word_start[min(word + 8, len(words.word_hash) - 1)])
         for middle in range(length):
             state = hash_step(HASH_SEED, _SPACE)  # keeps a 3-gram apart from a word of three letters
             for at in range(middle - 1, middle + 2):
                 state = hash_step(state, words.chars[first + at] if 0 <= at < length else _SPACE)
             hashes[start[word] + 1 + middle] = state
-    return hashes
 
 
-@kernel
+@lean_kernel
 def _gather(
-    words: Words, terms: Terms, weights: np.ndarray, add_up: bool, first: int, stop: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    words: Words,
+    terms: Terms,
+    weights: np.ndarray,
+    add_up: bool,
+    first: int,
+    written_at: np.ndarray,
+    sizes: np.ndarray,
+    index: np.ndarray,
+    value: np.ndarray,
+) -> int:
+    """The terms of the rows from `first` on. `written_at` holds the place after each term's latest entry."""
     cell_start, word_of, term_start, term_of = words.cell_start, words.word, terms.start, terms.term
-    room = 0
-    for token in range(cell_start[first * words.columns], cell_start[stop * words.columns]):
-        room += term_start[word_of[token] + 1] - term_start[word_of[token]]
-    sizes = np.empty(stop - first, np.int64)
-    index, value = np.empty(room, np.int32), np.empty(room, np.float32)
-    written_at = np.full(len(terms.term_hash), -1, np.int32)
-    written = 0
-    for row in range(first, stop):
+    written, last = 0, len(word_of) - 1
+    for row in range(len(sizes)):
         row_start = written
         for column in range(words.columns):
-            weight, cell = weights[column], row * words.columns + column
+            weight, cell = weights[column], (first + row) * words.columns + column
             if weight == 0:
                 continue
             for token in range(cell_start[cell], cell_start[cell + 1]):
-                for at in range(term_start[word_of[token]], term_start[word_of[token] + 1]):
-                    term = term_of[at]
+                prefetch(term_start, word_of[min(token + 16, last)])
+                prefetch(term_of, term_start[word_of[min(token + 8, last)]])
+                for term in term_of[term_start[word_of[token]] : term_start[word_of[token] + 1]]:
                     if term < 0:
                         continue
-                    slot = written_at[term]
+                    slot = written_at[term] - 1
                     if slot < row_start:
-                        written_at[term], index[written], value[written] = written, term, weight
-                        written += 1
+                        index[np.uint64(written)], value[np.uint64(written)] = term, weight
+                        written_at[term] = written = written + 1
                     else:
                         value[slot] = value[slot] + weight if add_up else max(value[slot], weight)
-        sizes[row - first] = written - row_start
-    return sizes, index[:written], value[:written]
+        sizes[row] = written - row_start
+    return written

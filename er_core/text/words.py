@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from er_core.compiled import inline, kernel
+from er_core.compiled import inline, lean_kernel, map_ranges
 
 BREAK, LETTER, DIGIT, JOINER, POINT, ACCENT, UNSPACED = range(7)
 _UNSPACED_SCRIPTS = (
@@ -25,6 +26,8 @@ _UNSPACED_SCRIPTS = (
 )
 _VOICED_KANA = re.compile(".[\u3099\u309a]")
 _ZERO, _FULL_STOP = ord("0"), ord(".")
+_ASCII = 128
+_CELLS_AT_ONCE = 1 << 16
 HASH_SEED = np.uint64(0xCBF29CE484222325)
 
 
@@ -62,6 +65,12 @@ class Words(NamedTuple):
         cell_start, tokens = gather_spans(self.cell_start, cells)
         return self._replace(cell_start=cell_start, word=self.word[tokens], char_start=cell_start[:0])
 
+    def between(self, first: int, stop: int) -> "Words":
+        """Like `take`, for consecutive rows."""
+        cell_start = self.cell_start[first * self.columns : stop * self.columns + 1]
+        word = self.word[cell_start[0] : cell_start[-1]]
+        return self._replace(cell_start=cell_start - cell_start[0], word=word, char_start=cell_start[:0])
+
     def of_cell(self, row: int, column: int) -> np.ndarray:
         cell = row * self.columns + column
         return self.word[self.cell_start[cell] : self.cell_start[cell + 1]]
@@ -73,17 +82,48 @@ def split_words(table: pd.DataFrame, join_punctuation: bool = True) -> Words:
     With `join_punctuation`, `PS-LX350H` is the word `pslx350h` and `12,50` is `12.5`; without it, all
     punctuation ends a word. A script without spaces gives its characters and their overlapping pairs.
     """
-    text, text_start = _code_points(table)
+    columns = [pa.chunked_array(pa.array(values, pa.large_string())) for _, values in table.items()]
+    parts = map_ranges(
+        lambda first, stop: _split_part([cells[first:stop] for cells in columns], join_punctuation),
+        len(table),
+        max(_CELLS_AT_ONCE // max(len(columns), 1), 1),
+    )
+    chars, char_counts, word_counts, hashes, starts, lengths = (
+        list(arrays) for arrays in zip(*parts, strict=True)
+    )
+    del parts  # so that each part is freed as it is joined
+    for part_starts, before in zip(starts[1:], np.cumsum([len(part) for part in chars]), strict=False):
+        part_starts += before
+    word, word_hash, example = number_hashes(_joined(hashes))
+    word_start, word_length = _joined(starts)[example], _joined(lengths)[example]
+    char_start, cell_start = (
+        np.cumsum(_joined([np.zeros(1, np.int64), *sizes])) for sizes in (char_counts, word_counts)
+    )
+    return Words(
+        len(columns), _joined(chars), char_start, cell_start, word, word_hash, word_start, word_length
+    )
+
+
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
+    whole = np.concatenate(parts)
+    parts.clear()
+    return whole
+
+
+def _split_part(columns: list[pa.ChunkedArray], join_punctuation: bool) -> tuple[np.ndarray, ...]:
+    text, text_start = _code_points(columns)
     classes = np.zeros(int(text.max(initial=0)) + 1, np.uint8)
-    classes[text] = 1
+    classes[:_ASCII] = classes[text[text >= _ASCII]] = 1
     present = np.flatnonzero(classes)
-    classes[present] = [_character_class(chr(point)) for point in present]
+    classes[present] = [_character_class(point) for point in present.tolist()]
     if not join_punctuation:
         classes[(classes == JOINER) | (classes == POINT)] = BREAK
-    chars, char_start, cell_start, hashes, starts, lengths = _split(text, text_start, classes)
-    word, word_hash, example = number_hashes(hashes)
-    columns = table.shape[1]
-    return Words(columns, chars, char_start, cell_start, word, word_hash, starts[example], lengths[example])
+    # Room for the worst case costs nothing: pages that are never written are never allocated.
+    chars, hashes = np.empty(len(text), np.uint32), np.empty(2 * len(text), np.uint64)
+    starts, lengths = np.empty(2 * len(text), np.int64), np.empty(2 * len(text), np.int32)
+    sizes = np.empty((2, len(text_start) - 1), np.int32)
+    written, count = _split(text, text_start, len(columns), classes, chars, sizes, hashes, starts, lengths)
+    return chars[:written], *sizes, hashes[:count].copy(), starts[:count].copy(), lengths[:count].copy()
 
 
 def gather_spans(start: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -105,18 +145,27 @@ def number_hashes(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarra
     return numbers, distinct[order], example
 
 
-def _code_points(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """All cells, row by row, decomposed and in lower case; and where each starts."""
-    rows, columns = table.shape
-    parts = [pa.chunked_array(pa.array(values, pa.large_string())) for _, values in table.items()]
-    cells = pa.chunked_array([chunk for part in parts for chunk in part.chunks], pa.large_string())
-    cells = cells.take(np.arange(rows * columns).reshape(columns, rows).T.ravel()).combine_chunks()
+def _code_points(columns: list[pa.ChunkedArray]) -> tuple[np.ndarray, np.ndarray]:
+    """All cells, column by column, decomposed and in lower case; and where each starts."""
+    cells = pa.chunked_array([chunk for column in columns for chunk in column.chunks], pa.large_string())
+    cells = cells.combine_chunks()
     foreign = pc.invert(pc.string_is_ascii(cells))
-    folded = [_fold(cell) for cell in cells.filter(foreign).to_pylist()]
-    cells = pc.replace_with_mask(pc.ascii_lower(cells), foreign, pa.array(folded, pa.large_string()))
-    starts = np.concatenate([[0], np.cumsum(pc.utf8_length(cells).to_numpy())])
-    whole = pc.binary_join(pa.LargeListArray.from_arrays([0, len(cells)], cells), pa.scalar("", cells.type))
-    return np.frombuffer(whole[0].as_py().encode("utf-32-le"), np.uint32), starts
+    lowered = pc.ascii_lower(cells)
+    if foreign.true_count:
+        # Folded as one text, with a character between the cells that ends a word as a space does.
+        folded = _fold(_as_one(pc.replace_substring(cells.filter(foreign), "\0", " "), "\0"))
+        lowered = pc.replace_with_mask(
+            lowered, foreign, pc.split_pattern(pa.array([folded], cells.type), "\0").flatten()
+        )
+    starts = np.concatenate([[0], np.cumsum(pc.utf8_length(lowered).to_numpy())])
+    return np.frombuffer(_as_one(lowered, "").encode("utf-32-le"), np.uint32), starts
+
+
+def _as_one(cells: pa.Array, between: str) -> str:
+    whole = pc.binary_join(
+        pa.LargeListArray.from_arrays([0, len(cells)], cells), pa.scalar(between, cells.type)
+    )
+    return whole[0].as_py()
 
 
 def _fold(text: str) -> str:
@@ -127,7 +176,9 @@ def _fold(text: str) -> str:
     return text
 
 
-def _character_class(character: str) -> int:
+@cache
+def _character_class(point: int) -> int:
+    character = chr(point)
     category = unicodedata.category(character)
     if "\u0300" <= character <= "\u036f" or category == "Cf":
         return ACCENT
@@ -146,16 +197,24 @@ def hash_step(state: np.uint64, character: int) -> np.uint64:
     return state ^ (state >> np.uint64(29))
 
 
-@kernel
-def _split(text: np.ndarray, text_start: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, ...]:
+@lean_kernel
+def _split(
+    text: np.ndarray,
+    text_start: np.ndarray,
+    columns: int,
+    classes: np.ndarray,
+    chars: np.ndarray,
+    sizes: np.ndarray,
+    hashes: np.ndarray,
+    starts: np.ndarray,
+    lengths: np.ndarray,
+) -> tuple[int, int]:
+    """Write the cells row by row: their characters, how many characters and words each has, and each word."""
     cells = len(text_start) - 1
-    chars = np.empty(len(text), np.uint32)
-    char_start, cell_start = np.zeros(cells + 1, np.int64), np.zeros(cells + 1, np.int64)
-    # Room for the worst case costs nothing: pages that are never written are never allocated.
-    starts, lengths = np.empty(2 * len(text), np.int64), np.empty(2 * len(text), np.int32)
     written = count = 0
     for cell in range(cells):
-        at, end = text_start[cell], text_start[cell + 1]
+        given = cell % columns * (cells // columns) + cell // columns
+        at, end, before = text_start[given], text_start[given + 1], (written, count)
         previous = BREAK
         while at < end:
             kind = classes[text[at]]
@@ -165,7 +224,7 @@ def _split(text: np.ndarray, text_start: np.ndarray, classes: np.ndarray) -> tup
                 for length in range(2 if previous == UNSPACED else 1, 0, -1):
                     starts[count], lengths[count] = written - length, length
                     count += 1
-            elif kind in (LETTER, DIGIT):
+            elif LETTER <= kind <= DIGIT:
                 starts[count] = written
                 at, written = _read_word(text, classes, at, end, chars, written)
                 lengths[count] = written - starts[count]
@@ -173,14 +232,13 @@ def _split(text: np.ndarray, text_start: np.ndarray, classes: np.ndarray) -> tup
             else:
                 at += 1
             previous = previous if kind == ACCENT else kind
-        char_start[cell + 1], cell_start[cell + 1] = written, count
-    hashes = np.empty(count, np.uint64)
+        sizes[0, cell], sizes[1, cell] = written - before[0], count - before[1]
     for token in range(count):
         state = HASH_SEED
         for at in range(starts[token], starts[token] + lengths[token]):
             state = hash_step(state, chars[at])
         hashes[token] = state
-    return chars[:written], char_start, cell_start, hashes, starts[:count], lengths[:count]
+    return written, count
 
 
 @inline
@@ -191,12 +249,12 @@ def _read_word(
     mark, point_at, decimals, is_decimal = 0, 0, 0, False
     while at < end:
         kind = classes[text[at]]
-        if kind in (LETTER, DIGIT):
+        if LETTER <= kind <= DIGIT:
             if kind == DIGIT and written == point_at + decimals:
                 decimals += 1
             chars[written] = text[at]
             written += 1
-        elif kind in (JOINER, POINT):
+        elif JOINER <= kind <= POINT:
             after = at + 1
             while after < end and classes[text[after]] == ACCENT:
                 after += 1

@@ -1,6 +1,9 @@
 import re
 import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from contextvars import copy_context
 
 import httpx
 import pandas as pd
@@ -10,6 +13,7 @@ from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 
 from er_core import UserError, dedupe, link
+from er_core.blocking.shard import Shard
 from er_core.data.database import redact
 from er_core.resolve import steps
 from flows.passwords import WITH_PASSWORD
@@ -124,3 +128,30 @@ def test_a_password_never_reaches_prefect(served, prefect_client, shop, own_work
 )
 def test_what_is_refused_is_what_a_message_would_hide(address):
     assert bool(re.search(WITH_PASSWORD, address)) == (redact(address) != address)
+
+
+@pytest.mark.parametrize("mode", ["dedupe", "link"])
+def test_a_sharded_job_gives_the_result_of_one_machine(shop, prefect_client, dask_cluster, tmp_path, mode):
+    inputs, stages = [str(shop / "tableA.csv"), str(shop / "tableB.csv")], tmp_path / "home" / "stages" / "v1"
+    {"dedupe": dedupe, "link": link}[mode](*inputs).save(tmp_path / "direct")
+
+    def kill_a_worker_once_there_is_an_index():
+        while not (run.done() or list(stages.glob("resolve-search-shard/*.partial"))):
+            time.sleep(0.005)
+        dask_cluster.kill_worker("cpu")
+        return not run.done()
+
+    with ThreadPoolExecutor() as threads:
+        run = threads.submit(
+            copy_context().run, resolve, inputs, mode, str(tmp_path / "flow"), scheduler=dask_cluster.address
+        )
+        assert mode == "dedupe" or kill_a_worker_once_there_is_an_index()
+        run.result()
+    for name in ("matches.csv", "clusters.csv", "review.csv"):
+        assert (tmp_path / "flow" / name).read_text() == (tmp_path / "direct" / name).read_text()
+    shards = [
+        Shard.load(path.parent / "files") for path in stages.glob("resolve-index-shard/*/manifest.json")
+    ]
+    rows = [shard.records.rows for shard in shards]
+    assert max(rows) <= sum(rows) // 2 + 1
+    assert not (stages / "resolve-retrieve").exists()

@@ -7,15 +7,13 @@ from typing import Self
 
 import numpy as np
 
+from er_core.blocking.budget import Effort, Lists
+from er_core.blocking.budget_search import search_within
+from er_core.blocking.exact_search import search_exactly
 from er_core.blocking.neural.term_encoder import TermWeights
-from er_core.blocking.sparse_search import Effort, Shard, build_shard, search_shard
-from er_core.blocking.tfidf import search_effort
-from er_core.compiled import map_ranges
+from er_core.blocking.shard import Shard
 from er_core.storage import read_arrays, read_json, write_arrays, write_json
 from er_core.text.terms import Sparse
-
-_QUERIES_AT_ONCE = 256
-"""Few enough that a small table keeps every core busy."""
 
 
 @dataclass
@@ -24,7 +22,7 @@ class TermIndex:
 
     @classmethod
     def build(cls, records: list[TermWeights], vocabulary: int) -> Self:
-        return cls(build_shard(as_sparse(records), vocabulary))
+        return cls(Shard.of(as_sparse(records), vocabulary))
 
     def encoded(self, row: int) -> TermWeights:
         record = self.shard.records.between(row, row + 1)
@@ -34,15 +32,11 @@ class TermIndex:
         self, queries: list[TermWeights], k: int, effort: float | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Exact where `effort` is None."""
-        budget = search_effort(self.shard.records.rows, k, effort) if effort else Effort()
-        asked, frequency = as_sparse(queries), self._frequency
-
-        def search_some(first: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-            no_skip = np.full(stop - first, -1)
-            return search_shard(self.shard, asked.between(first, stop), frequency, k, no_skip, budget)
-
-        rows, scores = zip(*map_ranges(search_some, len(queries), _QUERIES_AT_ONCE), strict=True)
-        return np.concatenate(rows), np.concatenate(scores)
+        shards, asked = [self.shard], as_sparse(queries)
+        if not effort:
+            return search_exactly(shards, self._frequency, asked, k)
+        budget = Effort.usual(self.shard.records.rows, k, effort)
+        return search_within(budget, shards, Lists.of(shards, self._frequency), asked, k)
 
     def save(self, folder: Path) -> None:
         write_json(folder / "terms.json", {"vocabulary": len(self.shard.highest)})
@@ -51,7 +45,7 @@ class TermIndex:
     @classmethod
     def load(cls, folder: Path) -> Self:
         vocabulary = read_json(folder / "terms.json")["vocabulary"]
-        return cls(build_shard(Sparse(**read_arrays(folder)), vocabulary))
+        return cls(Shard.of(Sparse(**read_arrays(folder)), vocabulary))
 
     @cached_property
     def _frequency(self) -> np.ndarray:

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+from er_core.blocking.budget import Effort
 from er_core.blocking.sparse_index import SparseIndex
-from er_core.blocking.sparse_search import Effort
 from er_core.text.terms import Sparse
 
 TERMS = 400
@@ -52,14 +52,14 @@ def test_exact_search_equals_brute_force(k, shard_size, query_values):
     records, queries = skewed(rng, 300, [1, 2, 3]), skewed(rng, 40, query_values)
     index = index_of(records, shard_size)
     for skip in (None, brute_force(records, queries, 1)[0][:, 0]):
-        found = index.search(as_sparse(queries), k, Effort(), skip)
+        found = index.search(as_sparse(queries), k, skip=skip)
         np.testing.assert_equal(found, brute_force(records, queries, k, skip))
 
 
 def test_exact_search_allows_negative_values_in_records():
     rng = np.random.default_rng(0)
     records, queries = skewed(rng, 3000, [-3, -1, 1, 2]), skewed(rng, 60, [1, 2])
-    found = index_of(records, 2000).search(as_sparse(queries), 10, Effort())
+    found = index_of(records, 2000).search(as_sparse(queries), 10)
     np.testing.assert_equal(found, brute_force(records, queries, 10))
 
 
@@ -76,7 +76,7 @@ def large():
 def test_pruning_loses_nothing(large, k, shard_size):
     records, queries = large[0], large[1][: 1100 if k == 1 else 200]
     skip = np.arange(len(queries))
-    found = index_of(records, shard_size).search(as_sparse(queries), k, Effort(), skip)
+    found = index_of(records, shard_size).search(as_sparse(queries), k, skip=skip)
     np.testing.assert_equal(found, brute_force(records, queries, k, skip))
 
 
@@ -86,9 +86,7 @@ def test_pruning_leaves_the_longest_list_unread(large):
     index = index_of(records)
 
     def share_right():
-        return (
-            index.search(as_sparse(queries), 3, Effort())[0] == brute_force(records, queries, 3)[0]
-        ).mean()
+        return (index.search(as_sparse(queries), 3)[0] == brute_force(records, queries, 3)[0]).mean()
 
     # Whoever walks this list now takes its records for the best ones.
     postings = index.shards[0].postings
@@ -113,8 +111,22 @@ def test_a_crowd_of_ties_does_not_push_the_best_record_off_the_shortlist():
     assert rows.tolist() == [[999, 0, 1]]
 
 
+@pytest.mark.parametrize("shard_size", [977, 7000])
+@pytest.mark.parametrize(
+    ("k", "effort"), [(5, Effort(40, 6)), (5, Effort(1500, 30)), (300, Effort(3000, 10))]
+)
+def test_a_budget_finds_the_same_rows_however_the_index_is_cut(large, k, effort, shard_size):
+    """The values tie in crowds, the lists overrun the budget, and some queries are empty."""
+    records, queries = large[0], large[1][:600]
+    skip = np.arange(len(queries))
+    whole = index_of(records).search(as_sparse(queries), k, effort, skip)
+    np.testing.assert_equal(index_of(records, shard_size).search(as_sparse(queries), k, effort, skip), whole)
+    assert (whole[0] >= 0).all() and (whole[0] != skip[:, None]).all()
+    assert (whole[0] != brute_force(records, queries, k, skip)[0]).any()
+
+
 def test_a_saved_index_of_several_shards_gives_the_same_answer(tmp_path):
     records = skewed(np.random.default_rng(2), 100, [1, 2])
     index_of(records, 30).save(tmp_path)
-    found = SparseIndex.load(tmp_path).search(as_sparse(records), 4, Effort())
+    found = SparseIndex.load(tmp_path).search(as_sparse(records), 4)
     np.testing.assert_equal(found, brute_force(records, records, 4))

@@ -5,7 +5,7 @@ import pytest
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from er_core.clustering.linkage import APART, TOGETHER, link_by_evidence, pairs_within
+from er_core.clustering.linkage import APART, TOGETHER, connected, link_by_evidence, pairs_within
 
 
 def cluster(size, pairs, mean_needed=0.5, tags=None):
@@ -55,3 +55,10 @@ def test_pairs_within_are_complete_for_small_groups_and_linear_for_large_ones():
     expected = {(a, b) for a, b in combinations(range(50), 2) if groups[a] == groups[b]}
     assert set(zip(*pairs_within(groups), strict=True)) == expected
     assert len(pairs_within(np.zeros(5000, int))[0]) < 30 * 5000
+
+
+@pytest.mark.parametrize("pairs", [0, 100, 400])
+def test_chains_are_the_connected_components(pairs):
+    left, right = np.random.default_rng(pairs).integers(300, size=(2, pairs))
+    _, component = connected_components(coo_array((np.ones(pairs), (left, right)), shape=(300, 300)))
+    assert (connected(300, left, right) == np.unique(component, return_index=True)[1][component]).all()

@@ -230,3 +230,26 @@ def test_degenerate_tables_keep_every_record(cells):
     linked = er_core.link(table, table)
     assert len(linked.clusters) == 2 * len(cells)
     assert {left for left, _ in links(linked)} == set(table["id"][table["text"] != ""])
+
+
+@pytest.mark.parametrize("link", [False, True])
+def test_the_economies_of_a_large_table_change_no_result(two_tables, link, monkeypatch):
+    def run():
+        return (er_core.link if link else er_core.dedupe)(*two_tables[:2])
+
+    usual = run()
+    for setting, value in {
+        "blocking.tfidf._WORDS_KEPT": 0,
+        "blocking.tfidf._ROWS_AT_ONCE": 50,
+        "blocking.cosine_index.SHARD_SIZE": 333,
+        "engine.decision._UNLIKELY_PAIRS_KEPT": 100,
+        "engine.job._CELLS_AT_ONCE": 1000,
+        "matching.records._QUERIES_IN_MEMORY": 450,
+        "text.terms._ROWS_AT_ONCE": 170,
+        "text.words._CELLS_AT_ONCE": 700,
+    }.items():
+        monkeypatch.setattr(f"er_core.{setting}", value)
+    frugal = run()
+    pd.testing.assert_frame_equal(frugal.clusters, usual.clusters)
+    pd.testing.assert_frame_equal(frugal.matches, usual.matches)
+    assert frugal.outcome.unlisted > usual.outcome.unlisted == 0

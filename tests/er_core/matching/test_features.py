@@ -74,3 +74,8 @@ def test_shared_mass_equals_a_plain_set_intersection():
     assert found == pytest.approx(
         [sum(rarity[w] for w in bags[a] & bags[b]) for a, b in zip(left, right, strict=True)], abs=1e-5
     )
+
+
+def test_a_typo_is_found_in_a_column_that_follows_long_prose():
+    left, right = (" ".join(f"{side}{number}x" for number in range(300)) for side in ("left", "rite"))
+    assert features([left, "kellerman"], [right, "kellermen"])[1, F.TYPO_MASS] > 0

@@ -77,7 +77,7 @@ def test_late_interaction_finds_the_best_of_all_pairs_from_a_shortlist(kind):
 
 
 def test_term_search(monkeypatch):
-    monkeypatch.setattr("er_core.blocking.neural.term_index._QUERIES_AT_ONCE", 7)
+    monkeypatch.setattr("er_core.blocking.shard._QUERIES_AT_ONCE", 7)
     weights = np.maximum(np.random.default_rng(2).normal(-1.2, 1, (120, 60)), 0).astype(np.float32)
     weights[20:, ::4] = 0  # terms that only queries have
     records = [TermWeights(np.flatnonzero(row).astype(np.int32), row[row > 0]) for row in weights]
