@@ -15,6 +15,7 @@ from prefect_dask.client import PrefectDaskClient
 
 from er_core.errors import UserError
 from er_core.sweep.cell import MethodSpec
+from er_core.workers.pool import StoppedError
 from er_core.workers.remote import Assignment, assignment
 from tasks.remote import check_api, on_worker
 
@@ -34,21 +35,31 @@ class ClusterLostError(Exception):
 class Cluster:
     client: PrefectDaskClient
     assignment: Assignment
+    left: bool = False
+    """Whether the flow has moved on, so that a task still under way no longer matters."""
     _deserted_since: float | None = None
 
     def call(self, task: Task[..., R], parameters: dict[str, Any], gpu: bool, alone: bool) -> R:
         """Run a task to its end. With `gpu`, on a worker that has that resource, while there is one."""
-        placed = on_worker(task, self.assignment, alone)
-        gpu = gpu and self._has_gpu()
-        future = self._submit(placed, parameters, gpu)
-        while not self._ends_soon(future):
-            if gpu and not self._has_gpu():
-                future.cancel()
-                future, gpu = self._submit(placed, parameters, False), False
-        return future.result().result()
+        try:
+            state = self._final_state(on_worker(task, self.assignment, alone), parameters, gpu)
+        except Exception:
+            if self.left:
+                raise StoppedError from None
+            raise
+        return state.result()
 
     def workers(self) -> dict[str, dict[str, Any]]:
         return self.client.scheduler_info(n_workers=-1)["workers"]
+
+    def _final_state(self, task: Task[..., Any], parameters: dict[str, Any], gpu: bool) -> Any:
+        gpu = gpu and self._has_gpu()
+        future = self._submit(task, parameters, gpu)
+        while not self._ends_soon(future):
+            if gpu and not self._has_gpu():
+                future.cancel()
+                future, gpu = self._submit(task, parameters, False), False
+        return future.result()
 
     def _has_gpu(self) -> bool:
         return any(worker["resources"].get(GPU, 0) >= 1 for worker in self.workers().values())
@@ -93,8 +104,13 @@ def connected(address: str, methods: Sequence[MethodSpec] = ()) -> Iterator[Clus
         _check_workers(client, join)
         _check_workers(client, partial(check_api, serialize_context()["settings_context"]))
         cluster = Cluster(client, assigned)
-        get_run_logger().info("Running on the %d Dask workers of %s.", len(cluster.workers()), address)
-        yield cluster
+        get_run_logger().info(
+            "Running on the Dask cluster at %s. Workers: %d.", address, len(cluster.workers())
+        )
+        try:
+            yield cluster
+        finally:
+            cluster.left = True
 
 
 def _check_workers(client: Client, check: Callable[..., None]) -> None:

@@ -110,8 +110,11 @@ class Grid:
         return self._add(str(cell), cell_tasks.block, cell, *training)
 
     def run_cells(self) -> None:
-        pool = current_pool()
-        run_jobs(self._needs, TASKS_IN_FLIGHT if self.on.cluster else pool.size if pool else 1, pool)
+        if self.on.cluster:
+            run_jobs(self._needs, TASKS_IN_FLIGHT)
+        else:
+            pool = current_pool()
+            run_jobs(self._needs, pool.size if pool else 1, pool)
         self.findings.measurements += filter(None, (steps.measurement for steps in self._groups))
         for damage in filter(None, (steps.damage for steps in self._groups)):
             raise damage

@@ -25,8 +25,6 @@ def count(rows: pd.DataFrame) -> str:
 
 def seconds(rows: pd.DataFrame) -> str:
     """The mean time and, in brackets, the threads that the stage had."""
-    threads = rows["threads"].dropna() if "threads" in rows else []
-    had = (
-        " to ".join(f"{count:.0f}" for count in sorted({min(threads), max(threads)})) if len(threads) else ""
-    )
+    threads: list[float] = rows["threads"].dropna().tolist() if "threads" in rows else []
+    had = " to ".join(f"{count:.0f}" for count in sorted({min(threads), max(threads)})) if threads else ""
     return f"{rows['value'].mean():,.2f}" + (f" ({had})" if had else "")
