@@ -13,6 +13,7 @@ from er_core.text.terms import trigram_terms, word_terms
 from er_core.text.words import Words
 
 _PILOT_QUERIES = 3000
+_MUCH_LARGER = 2
 _PILOT_DEPTH = 10
 _CLEAREST_SHARE = 0.25
 _SHORT_CELL_WORDS = 8
@@ -50,6 +51,9 @@ def _pilot_weights(words: Words) -> np.ndarray:
 
 
 def _clearest_hits(queries: Words, corpus: Words) -> Pairs:
+    if queries.rows > _MUCH_LARGER * corpus.rows:  # few of them may have a partner
+        right, left = _clearest_hits(corpus, queries)
+        return left, right
     corpus_weights = _pilot_weights(corpus)
     query_weights = corpus_weights if queries is corpus else _pilot_weights(queries)
     words = Corpus(corpus, word_terms(corpus), corpus_weights)

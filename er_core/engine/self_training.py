@@ -35,6 +35,7 @@ _FEWEST_PARTNERS = 1.03
 _MANY_LINKS, _WELL_CONFIRMED = 0.3, 0.25
 """Links are believed if they cover this share of the smaller table, or the mixture confirms that share of
 them, or partly each. Otherwise they are only the best of strangers."""
+_FEW_PARTNERED = 0.05
 
 
 class LinkSample:
@@ -103,9 +104,18 @@ class LinkSample:
             taught = self.inner & (np.maximum(targets, sigmoid(odds)) > _NEGLIGIBLE) | self.is_labelled
         links = self._matches(targets > 0.5)
         backed = self._matches((targets > 0.5) & (confirmed | self.is_labelled))
-        if links / min(self.job.sizes) / _MANY_LINKS + backed / max(links, 1) / _WELL_CONFIRMED < 1:
+        belief = links / min(self.job.sizes) / _MANY_LINKS + backed / max(links, 1) / _WELL_CONFIRMED
+        if belief < 1 or self._has_run_away(links, backed, mean_partners):
             return None, backed
         return self.design.regression(coefficients), prior.matches
+
+    def _has_run_away(self, links: float, backed: float, mean_partners: tuple[float, float]) -> bool:
+        """A few records may each have several partners in a large table, where almost nothing has a rival.
+
+        Any likeness then wins, until there are more links than the few records have room for.
+        """
+        (few, partners), (many, _) = sorted(zip(self.job.sizes, mean_partners, strict=True))
+        return partners > SEVERAL and backed < _FEW_PARTNERED * many and links > few * partners
 
     def _with_labels(self, targets: np.ndarray) -> np.ndarray:
         return np.where(self.is_labelled, self.labels, targets)

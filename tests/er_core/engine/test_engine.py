@@ -253,3 +253,14 @@ def test_the_economies_of_a_large_table_change_no_result(two_tables, link, monke
     pd.testing.assert_frame_equal(frugal.clusters, usual.clusters)
     pd.testing.assert_frame_equal(frugal.matches, usual.matches)
     assert frugal.outcome.unlisted > usual.outcome.unlisted == 0
+
+
+@pytest.mark.parametrize("few_on_left", [True, False])
+def test_a_few_records_find_their_duplicates_in_a_large_table(tmp_path, few_on_left):
+    generate(tmp_path / "data", rows=8000, seed=5)
+    table, truth = read(tmp_path / "data/records.csv"), read(tmp_path / "data/entities.csv")
+    sides = (table[:25], table[25:])[:: 1 if few_on_left else -1]
+    pairs = truth[truth["id"].isin(sides[0]["id"])].merge(
+        truth[truth["id"].isin(sides[1]["id"])], on="entity"
+    )
+    assert link_f1(er_core.link(*sides), set(zip(pairs["id_x"], pairs["id_y"], strict=True))) > 0.85
