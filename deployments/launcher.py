@@ -1,6 +1,7 @@
 """What `erflow serve` runs: a Prefect server, the deployments, and a runner for them."""
 
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import cast
@@ -41,7 +42,9 @@ def serve(port: int, host: str = HOST, nightly: NightlySettings | None = None) -
         # Prefect puts a run's working folder first on sys.path, where a user's tasks.py would hide ours.
         os.chdir(runs_folder())
         server.wait_until_ready()
+        tempfile.tempdir = str(prefect_home())  # /tmp/runner_storage belongs to whoever served first
         runner = Runner(name="erflow", query_seconds=POLL_SECONDS, limit=1)  # a run uses every core
+        tempfile.tempdir = None
         served = [cast(UUID, runner.add_deployment(deployment)) for deployment in deployments(nightly)]
         with (
             recovering(served, runner.has_slots_available),
