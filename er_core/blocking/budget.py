@@ -30,7 +30,7 @@ class Effort(NamedTuple):
         """
         scale *= float(np.clip(100_000 / max(corpus_rows, 1), 1, 4))
         postings = max(4 * np.sqrt(corpus_rows), 1000, 60 * k)
-        return cls(int(scale * postings) + 1, int(scale * (k + 10 + k // 2)))
+        return cls(int(scale * postings) + 1, int(scale * (k + 12 + k // 2)))
 
 
 class Lists(NamedTuple):

@@ -92,15 +92,13 @@ def sift_down(heap: np.ndarray, at: int, size: int) -> None:
 
 @inline
 def product(records: Sparse, row: int, dense: np.ndarray) -> np.float32:
-    # With two sums, an addition need not wait for the last. Unsigned indexes spare a check for negatives.
     start, index, value = records
-    at, stop, one = np.uint64(start[row]), np.uint64(start[row + 1]), np.uint64(1)
-    even = odd = np.float32(0)
-    while at + one < stop:
-        even += dense[np.uint32(index[at])] * value[at]
-        odd += dense[np.uint32(index[at + one])] * value[at + one]
-        at += one + one
-    return even + odd + dense[np.uint32(index[at])] * value[at] if at < stop else even + odd
+    total = np.float32(0)
+    for at in range(
+        np.uint64(start[row]), np.uint64(start[row + 1])
+    ):  # unsigned spares a check for negatives
+        total += dense[np.uint32(index[at])] * value[at]
+    return total
 
 
 @inline
