@@ -7,7 +7,8 @@ import time
 import numpy as np
 import pandas as pd
 
-THRESHOLDS = (0.5, 0.9, 0.99)
+THRESHOLDS = (0.999, 0.99999, 0.9999999)
+"""High, because members of a household agree on much."""
 CANDIDATES = 10
 
 
