@@ -73,7 +73,8 @@ def kernel(function: F, **options: Any) -> F:
     # it has replaced it. So the name carries every source that goes into the kernel.
     sources = sorted(Path(file).read_bytes() for file in {instructions.__file__, *_helper_files(function)})
     function.__qualname__ += f"_{zlib.crc32(b''.join(sources)):08x}"
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    options["no_cfunc_wrapper"] = True  # only C would call it
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
     compiled._cache = _cache_for(function)
     return cast(F, compiled)
 
