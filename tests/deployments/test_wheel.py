@@ -1,6 +1,7 @@
-"""An installed wheel, used from a folder that holds the user's own `tasks.py` and `flows.py`."""
+"""A wheel with no extras, used from a folder that holds the user's own `tasks.py` and `flows.py`."""
 
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -8,36 +9,59 @@ import sys
 import sysconfig
 import venv
 from contextlib import closing
+from importlib import metadata
 from pathlib import Path
 
 import httpx
 import pandas as pd
 import pytest
+from packaging.requirements import Requirement
 
 CHECKOUT = Path(__file__).parents[2]
 SWEEP = ["sweep", "--datasets", "generated_customers", "--blockers", "bm25", "--matchers", "none"]
 
 
+def base_libraries(wheel):
+    """The top-level files of what the wheel requires with no extras, as installed for these tests."""
+    waiting, seen, files = [(wheel, "")], set(), set()
+    while waiting:
+        distribution, extra = waiting.pop()
+        for need in map(Requirement, distribution.requires or []):
+            if not need.marker or need.marker.evaluate({"extra": extra}):
+                needed = metadata.distribution(need.name)
+                new = {(needed.name, wanted) for wanted in ("", *need.extras)} - seen
+                seen |= new
+                waiting += [(needed, wanted) for _, wanted in new]
+    for name in {name for name, _ in seen}:
+        record = metadata.distribution(name).read_text("RECORD")
+        files |= set(re.findall(r"^[^/,]+", record, re.MULTILINE))
+    return files - {"..", "__pycache__"}
+
+
 @pytest.fixture(scope="module")
-def commands(tmp_path_factory):
-    """The commands of a new environment that holds the wheel, and sees the libraries of this one."""
+def packages(tmp_path_factory):
+    """The site-packages of a new environment: the wheel, and links to the libraries that it requires."""
     root = tmp_path_factory.mktemp("wheel")
     venv.create(root / "env", symlinks=True)
-    python = root / "env" / "bin" / "python"
-    subprocess.run(
-        [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", root, CHECKOUT], check=True
-    )
-    install = ["install", "--no-deps", "--no-index", "--disable-pip-version-check", *root.glob("*.whl")]
-    subprocess.run([sys.executable, "-m", "pip", "--python", python, *install], check=True)
-    # Python reads no .pth file in a folder added this way, so the editable checkout stays out of sight.
     [packages] = (root / "env").glob("lib/*/site-packages")
-    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
-    shutil.copy(Path(sys.executable).with_name("prefect"), python.parent)
-    found = subprocess.check_output(
-        [python, "-c", "import tasks; print(tasks.__file__)"], cwd=root, text=True
-    )
-    assert Path(found.strip()).is_relative_to(packages)
-    return python.parent
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", root, CHECKOUT]
+    subprocess.run(build, check=True)
+    install = ["install", "--no-deps", "--offline", "--no-cache", "-p", root / "env", *root.glob("*.whl")]
+    subprocess.run([sys.executable, "-m", "uv", "pip", *install], check=True)
+    [wheel] = metadata.distributions(path=[str(packages)])
+    for name in base_libraries(wheel):
+        (packages / name).symlink_to(Path(sysconfig.get_path("purelib"), name))
+    for compiled in CHECKOUT.glob("er_core/**/*.nb[ic]"):  # spares compiling the same source again
+        (folder := packages / compiled.parent.relative_to(CHECKOUT)).mkdir(exist_ok=True, parents=True)
+        shutil.copy(compiled, folder)
+    return packages
+
+
+@pytest.fixture(scope="module")
+def commands(packages):
+    commands = packages.parents[2] / "bin"
+    shutil.copy(Path(sys.executable).with_name("prefect"), commands)
+    return commands
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +70,47 @@ def folder(tmp_path_factory):
     for name in ("tasks.py", "flows.py", "deployments.py"):
         (folder / name).write_text("raise SystemExit('the user\\'s own module was imported')")
     return folder
+
+
+def test_it_ships_type_markers_and_the_licence(packages):
+    for package in ("er_core", "tasks", "flows", "deployments", "er_app"):
+        assert (packages / package / "py.typed").is_file()
+    [wheel] = metadata.distributions(name="erflow", path=[str(packages)])
+    assert wheel.metadata["License-Expression"] == "Apache-2.0"
+    assert "Apache License" in wheel.read_text("licenses/LICENSE")
+
+
+WITHOUT_NETWORK = """
+import os, sys
+sys.addaudithook(lambda event, _: event.startswith(("socket.", "subprocess.")) and os._exit(9))
+import er_app.cli
+print(er_app.cli.__file__)
+for command in ("link tableA.csv tableB.csv", "dedupe tableA.csv tableB.csv"):
+    assert er_app.cli.main([*command.split(), "--out", command.split()[0]]) == 0
+"""
+
+
+def test_link_and_dedupe_open_no_socket(commands, packages, shop):
+    printed = subprocess.check_output([commands / "python", "-c", WITHOUT_NETWORK], cwd=shop, text=True)
+    assert printed.startswith(str(packages))
+    assert all(len(pd.read_csv(shop / out / "matches.csv")) > 50 for out in ("link", "dedupe"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "extra", "library"),
+    [
+        ("sweep --matchers cordel", "neural", "torch"),
+        ("sweep --blockers splade", "neural", "sentence-transformers"),
+        ("dedupe postgresql:///shop --table people --out result", "postgres", "psycopg"),
+    ],
+)
+def test_a_missing_extra_gives_the_command_that_installs_it(commands, folder, arguments, extra, library):
+    command = [commands / "erflow", *arguments.split()]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 2
+    advice = rf"{extra} extra, run: uv pip install -p {commands}/python.* '{library}"
+    assert re.search(advice, done.stderr.splitlines()[-1])
+    assert ("cordel is left out" in done.stderr) == ("--blockers" in arguments)
 
 
 def test_a_sweep_starts_its_own_server_and_records_every_task(commands, folder):
@@ -62,7 +127,11 @@ def test_a_sweep_starts_its_own_server_and_records_every_task(commands, folder):
         assert database.execute("select state_type from task_run").fetchall() == [("COMPLETED",)] * 7
 
 
-def test_a_second_terminal_runs_a_deployment_and_a_sweep_on_the_server(commands, folder, serving):
+def test_a_second_terminal_runs_a_deployment_and_a_sweep_on_the_server(
+    commands, folder, serving, monkeypatch
+):
+    monkeypatch.setenv("TMPDIR", str(folder))
+    (folder / "runner_storage").touch()  # as if another user of the machine had served before
     with serving(folder, commands) as served:
         parameters = [
             'datasets=["generated_customers"]',
