@@ -1,5 +1,6 @@
 """Keeps every test away from the user's workspace and Prefect profile, and starts the shared server."""
 
+import gc
 import os
 import re
 import shutil
@@ -20,6 +21,7 @@ COMMANDS = Path(sys.executable).parent
 
 def pytest_configure(config):
     """Prefect reads its settings on import, which happens while tests are collected."""
+    gc.set_threshold(100_000)  # the libraries load millions of lasting objects
     scratch = Path(tempfile.mkdtemp(prefix="erflow-tests-"))
     config.add_cleanup(lambda: shutil.rmtree(scratch, ignore_errors=True))
     for name in [name for name in os.environ if name.startswith(("PREFECT_", "ERFLOW_"))]:
@@ -27,6 +29,16 @@ def pytest_configure(config):
     os.environ.update(
         ERFLOW_HOME=str(scratch / "erflow"), PREFECT_HOME=str(scratch / "prefect"), DO_NOT_TRACK="1"
     )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """For `--dist loadgroup`: a file has one worker, as do all that share the server. Slow ones go first."""
+    sharing = {item.path for item in items if "served" in item.fixturenames}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("served" if item.path in sharing else item.path.stem))
+    slow = {item.path for item in items if {"serving", "tiny_checkpoint"} & set(item.fixturenames)}
+    items.sort(key=lambda item: (item.path not in sharing, item.path not in slow))
 
 
 @pytest.fixture

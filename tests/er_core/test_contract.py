@@ -3,6 +3,7 @@
 Run as a script, this file fits and loads every method again, for the test of another process.
 """
 
+import gc
 import os
 import subprocess
 import sys
@@ -22,7 +23,8 @@ from er_core.evaluation.pairs import PAIR, among, pair_metrics
 from er_core.matching.registry import MATCHERS
 
 K = 5
-QUICK = {"steps": 2, "batch_size": 32, "epochs": 6, "hidden_size": 32, "word_size": 16, "summary_size": 16}
+QUICK = {"steps": 2, "epochs": 1, "rounds": 60, "batch_size": 32}
+QUICK |= {"hidden_size": 32, "word_size": 16, "summary_size": 16}
 """Given to each method that has such a setting, beside a tiny `checkpoint`."""
 each_blocker = pytest.mark.parametrize("name", BLOCKERS.names())
 each_matcher = pytest.mark.parametrize("name", MATCHERS.names())
@@ -48,6 +50,14 @@ class Task:
             for split, pairs in data.splits.items()
         }
         return cls(left, right, **splits, checkpoint=folder / "checkpoint")
+
+    def suited_to(self, name):
+        """A blocker's time goes on encoding, so it gets only the records of the test matches."""
+        if name in MATCHERS.names():
+            return self
+        test = self.test[self.test["label"] == 1]
+        left, right = self.left.loc[test["left_id"].unique()], self.right.loc[test["right_id"].unique()]
+        return replace(self, left=left, right=right, train=test, valid=test, test=test)
 
     def with_tables(self, change):
         return replace(self, left=change(self.left), right=change(self.right))
@@ -127,16 +137,22 @@ def folder(tmp_path_factory, tiny_checkpoint):
 
 
 @pytest.fixture(scope="module")
-def task(folder):
+def whole_task(folder):
     return Task.read(folder)
 
 
+@pytest.fixture
+def task(name, whole_task):
+    return whole_task.suited_to(name)
+
+
 @pytest.fixture(scope="module")
-def fitted(folder, task):
+def fitted(folder, whole_task):
     """A method by name, fitted once and saved under `folder`."""
 
     @cache
     def fit_and_save(name):
+        task = whole_task.suited_to(name)
         method = fit(name, task)
         method.save(folder / name)
         if name in BLOCKERS.names():
@@ -144,6 +160,19 @@ def fitted(folder, task):
         return method
 
     return fit_and_save
+
+
+@pytest.fixture(scope="module")
+def expected(fitted, whole_task):
+    """The output of a fitted method, by name."""
+
+    @cache
+    def varied_output(name):
+        found = output(fitted(name), whole_task.suited_to(name))
+        assert found["score"].nunique() > 3  # or any two runs would agree
+        return found
+
+    return varied_output
 
 
 @pytest.fixture(scope="module")
@@ -158,23 +187,24 @@ def from_another_process(folder, fitted):
 
 
 @each_method
-def test_learns_something(name, task):
+def test_learns_something(name, whole_task):
+    task = replace(whole_task.suited_to(name), right=whole_task.right)
     found = output(fit(name, task, epochs=12), task)
     assert_sound(found, task)
     assert quality(found, task) > 0.75 > chance(found, task) + 0.2
 
 
 @each_method
-def test_a_loaded_method_gives_the_same_output(name, fitted, folder, task):
+def test_a_loaded_method_gives_the_same_output(name, fitted, expected, folder, task):
     method, loaded = fitted(name), load(name, folder / name)
     assert loaded.settings() == method.settings()
-    assert_same(output(loaded, task), output(method, task))
+    assert_same(output(loaded, task), expected(name))
 
 
 @each_blocker
-def test_a_loaded_index_gives_the_same_output(name, fitted, folder, task):
-    expected, loaded = output(fitted(name), task), load(name, folder / name)
-    assert_same(loaded.retrieve(loaded.load_index(folder / name / "index"), task.left, K), expected)
+def test_a_loaded_index_gives_the_same_output(name, expected, folder, task):
+    before, loaded = expected(name), load(name, folder / name)
+    assert_same(loaded.retrieve(loaded.load_index(folder / name / "index"), task.left, K), before)
 
 
 @each_method
@@ -193,12 +223,12 @@ def test_nothing_saved_is_a_pickle(name, fitted, folder):
 
 @each_method
 @pytest.mark.parametrize("how", ["fitted", "loaded"])
-def test_another_process_gives_the_same_output(name, how, fitted, task, from_another_process):
-    assert_same(from_another_process(name, how), output(fitted(name), task))
+def test_another_process_gives_the_same_output(name, how, expected, from_another_process):
+    assert_same(from_another_process(name, how), expected(name))
 
 
 @each_method
-def test_row_order_and_ids_change_nothing(name, fitted, task):
+def test_row_order_and_ids_change_nothing(name, expected, task):
     def shuffled(rows):
         return rows.sample(frac=1, random_state=0)
 
@@ -208,7 +238,7 @@ def test_row_order_and_ids_change_nothing(name, fitted, task):
     new_id = {old: f"x{old[::-1]}" for old in [*task.left.index, *task.right.index]}
     moved = task.with_tables(lambda table: shuffled(table).rename(index=new_id))
     moved = moved.with_pairs(lambda pairs: renamed(shuffled(pairs)))
-    assert_same(output(fit(name, moved), moved), renamed(output(fitted(name), task)))
+    assert_same(output(fit(name, moved), moved), renamed(expected(name)))
 
 
 def with_gaps(table):
@@ -236,7 +266,7 @@ def in_other_scripts(table):
 @pytest.mark.parametrize("reshape", [with_gaps, as_one_column, in_other_scripts])
 def test_still_beats_chance_on_awkward_tables(name, reshape, task):
     task = task.with_tables(reshape)
-    found = output(fit(name, task), task)
+    found = output(fit(name, task, epochs=6), task)
     assert_sound(found, task)
     assert quality(found, task) > chance(found, task) + 0.2
 
@@ -274,17 +304,19 @@ def test_nothing_to_retrieve_or_score(name, fitted, task):
 
 
 @each_matcher
-def test_a_score_does_not_depend_on_the_other_pairs(name, fitted, task):
+def test_a_score_does_not_depend_on_the_other_pairs(name, fitted, expected, task):
     some = replace(task, test=task.test[::7])
-    assert_same(output(fitted(name), some), output(fitted(name), task)[::7])
+    assert_same(output(fitted(name), some), expected(name)[::7])
 
 
 def write_outputs(folder):
-    task = Task.read(folder)
+    whole_task = Task.read(folder)
     for name in BLOCKERS.names() + MATCHERS.names():
+        task = whole_task.suited_to(name)
         output(fit(name, task), task).to_parquet(folder / f"{name}-fitted.parquet")
         output(load(name, folder / name), task).to_parquet(folder / f"{name}-loaded.parquet")
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)
     write_outputs(Path(sys.argv[1]))

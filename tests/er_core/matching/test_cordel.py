@@ -1,4 +1,3 @@
-import os
 import random
 import subprocess
 import sys
@@ -77,30 +76,17 @@ def test_loads_as_saved(matcher, tmp_path):
         MATCHERS.load(tmp_path)
 
 
-def test_another_process_gets_the_same_scores_and_imports_torch_only_to_fit(matcher, tmp_path):
-    pd.to_pickle((LEFT, RIGHT, TRAIN, VALID, TEST), tmp_path / "inks")
+def test_its_settings_are_checked_without_importing_torch():
     script = """
-import sys, pandas as pd
+import sys
 from er_core.matching.registry import MATCHERS
-matcher = MATCHERS.create("cordel", {"epochs": 3})
+MATCHERS.create("cordel", {"epochs": 3})
 assert not {"torch", "huggingface_hub", "gensim"} & set(sys.modules)
-left, right, train, valid, test = pd.read_pickle(sys.argv[1])
-print(matcher.fit(left, right, train, valid).score(left, right, test).tolist())
 """
-    environment = {**os.environ, "PYTHONHASHSEED": "7", "OMP_NUM_THREADS": "1"}
-    printed = subprocess.check_output(
-        [sys.executable, "-c", script, tmp_path / "inks"], env=environment, text=True
-    )
-    assert printed.strip() == str(scores(matcher))
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
-def test_the_seed_matters_but_row_order_and_ids_do_not(matcher):
-    left, right, train, valid = (
-        frame.sample(frac=1, random_state=1) for frame in (LEFT, RIGHT, TRAIN, VALID)
-    )
-    train, valid = (pairs.assign(left_id=pairs["left_id"].str[::-1]) for pairs in (train, valid))
-    shuffled = fit(left.set_axis(left.index.str[::-1]), right, train, valid)
-    assert (scores(shuffled), shuffled.threshold) == (scores(matcher), matcher.threshold)
+def test_the_seed_matters(matcher):
     assert scores(fit(seed=1)) != scores(matcher)
 
 

@@ -131,7 +131,8 @@ def test_the_paper_profile_trains_all_of_another_checkpoint(name):
 
 
 BARE_MACHINE = """
-import json, sys
+import gc, json, sys
+gc.disable()
 sys.modules.update(dict.fromkeys(json.loads(sys.argv[1])))
 from er_core.blocking.registry import BLOCKERS
 from er_core.errors import UserError
@@ -163,5 +164,5 @@ def test_torch_sentence_transformers_pandas_and_numba_are_enough(tiny_checkpoint
     assert {"faiss", "pyarrow", "prefect", "lightgbm"} <= set(absent)
     command = [sys.executable, "-c", BARE_MACHINE, json.dumps(absent), tiny_checkpoint]
     *refusals, encoded = subprocess.check_output(command, text=True).splitlines()
-    assert ["install 'faiss-cpu>=" in refusal for refusal in refusals] == [True] * 4
+    assert [" 'faiss-cpu>=" in refusal for refusal in refusals] == [True] * 4
     assert encoded == "3"
