@@ -205,6 +205,7 @@ def compare(parameters: dict[str, Any], repeats: int, scratch: Path) -> None:
                 done = subprocess.run(command, capture_output=True, text=True)
                 walls[name].append(time.perf_counter() - start)
                 cpus[name].append(cpu_seconds() - busy)
+            print(f"{name}: {walls[name][-1]:.1f} s, {cpus[name][-1]:.1f} CPU s", file=sys.stderr)
             if done.returncode:
                 sys.exit(done.stderr)
             if {path.parent for path in stages.glob("*/*/manifest.json")} != expected:
