@@ -124,13 +124,20 @@ def commands(parameters: dict[str, Any], out: Path) -> dict[str, list[Any]]:
 
 def run_deployment(parameters: dict[str, Any]) -> None:
     """From the request that the UI's Run button makes, to the end of the run. Its own process is light."""
+    from urllib.error import HTTPError
     from urllib.request import ProxyHandler, Request, build_opener
 
     def api(path: str, content: Any = None) -> Any:
         body, headers = content and json.dumps(content).encode(), {"Content-Type": "application/json"}
         request = Request(f"{os.environ['PREFECT_API_URL']}/{path}", body, headers)
-        with build_opener(ProxyHandler({})).open(request) as response:
-            return json.load(response)
+        try:
+            with build_opener(ProxyHandler({})).open(request) as response:
+                return json.load(response)
+        except HTTPError as error:
+            if error.code != 503:
+                raise
+        time.sleep(0.5)  # the database was busy; Prefect's own client asks again too
+        return api(path, content)
 
     deployment = api("deployments/name/benchmark-sweep/default")["id"]
     run = api(f"deployments/{deployment}/create_flow_run", {"parameters": parameters})
