@@ -38,19 +38,14 @@ class AnswerLog:
 
     def record(
         self, records: Records, pairs: np.ndarray | list[tuple[int, int]], label: int, origin: str
-    ) -> int:
-        """Give pairs of positions in `records` one label, as one step, and return its id for `retract`.
+    ) -> None:
+        """Give pairs of positions in `records` one label, as one step.
 
         `label` is 1, 0, or WITHDRAWN to have no answer. Messages name `origin`, such as "the review page".
         """
         left, right = np.asarray(pairs, np.int64).reshape(-1, 2).T
         answers = pd.DataFrame({"left": left, "right": right, "label": label, "place": origin})
-        return self.add(rows_of(answers.assign(origin=origin), records, time.time_ns()))
-
-    def retract(self, entry: int) -> None:
-        """Undo a step. Whatever answers it had overruled count again."""
-        with self._transaction(write=True) as database:
-            database.execute("UPDATE entry SET retracted = 1 WHERE id = ?", (entry,))
+        self.add(rows_of(answers.assign(origin=origin), records, time.time_ns()))
 
     def retract_all(self) -> None:
         with self._transaction(write=True) as database:
@@ -60,15 +55,14 @@ class AnswerLog:
         """`left, right, label, place` for each answered pair of these records, the lower position left."""
         return in_force(self.rows(), records)
 
-    def add(self, rows: pd.DataFrame) -> int:
+    def add(self, rows: pd.DataFrame) -> None:
         """Record rows of `answer_rows.COLUMNS` as one step."""
         with self._transaction(write=True) as database:
-            entry = database.execute("INSERT INTO entry DEFAULT VALUES").lastrowid or 0
+            entry = database.execute("INSERT INTO entry DEFAULT VALUES").lastrowid
             database.executemany(
                 f"INSERT INTO answer (entry, {', '.join(COLUMNS)}) VALUES (?{', ?' * len(COLUMNS)})",
                 ((entry, *row) for row in zip(*(rows[name].tolist() for name in COLUMNS), strict=True)),
             )
-        return entry
 
     def rows(self) -> pd.DataFrame:
         """Every answer that has not been retracted, in the order of recording."""

@@ -125,9 +125,7 @@ def _by_key(rows: pd.DataFrame, records: Records, as_asked: bool) -> np.ndarray:
             "that is not in these inputs. Give the inputs in the order, and with the source names, of the "
             "run that asked; or clear the key to go by the ids."
         )
-    if as_asked and len(
-        other := rows[(parts[2] != "") & (parts[2] != _text_keys(records, *positions.T).array)]
-    ):
+    if as_asked and len(other := rows[parts[2] != _text_keys(records, *positions.T).array]):
         row = other.iloc[0]
         raise UserError(
             f"{row['place']}: {row['left_id']!r} and {row['right_id']!r} are not the records that this row "

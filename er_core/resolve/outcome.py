@@ -42,4 +42,4 @@ class Outcome:
     def load(cls, folder: Path) -> "Outcome":
         arrays = read_arrays(folder)
         pairs = pd.DataFrame({name: arrays[name] for name in PAIR_COLUMNS}, copy=False)
-        return cls(arrays["entity"], pairs, int(np.sum(arrays.get("unlisted", 0))))
+        return cls(arrays["entity"], pairs, int(arrays["unlisted"][0]))

@@ -71,10 +71,6 @@ class Words(NamedTuple):
         word = self.word[cell_start[0] : cell_start[-1]]
         return self._replace(cell_start=cell_start - cell_start[0], word=word, char_start=cell_start[:0])
 
-    def of_cell(self, row: int, column: int) -> np.ndarray:
-        cell = row * self.columns + column
-        return self.word[self.cell_start[cell] : self.cell_start[cell + 1]]
-
 
 def split_words(table: pd.DataFrame, join_punctuation: bool = True) -> Words:
     """Words in lower case and without accents.

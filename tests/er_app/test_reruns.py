@@ -113,8 +113,9 @@ def test_a_sheet_of_other_data_saved_over_this_one_binds_nothing(run, people, ev
     assert "review.csv, line 2:" in (message := run(status=2))
     assert "from another result" in message
     assert AnswerLog(Path("out")).rows().empty
-    # A key without its last part, as earlier releases wrote it, goes by the ids.
     sheet[:1].assign(pair_key=sheet["pair_key"].str.rpartition("-")[0]).to_csv("out/review.csv", index=False)
+    assert "from another result" in run(status=2)
+    sheet[:1].assign(pair_key="").to_csv("out/review.csv", index=False)  # as the message advises
     assert "with 1 label" in run()
 
 

@@ -34,16 +34,14 @@ def answers(log, records):
     return log.answers(records)[["left", "right", "label"]].to_numpy().tolist()
 
 
-def test_the_latest_answer_counts_and_a_step_is_undone_whole(people, tmp_path):
+def test_the_latest_answer_counts_wherever_its_records_have_moved(people, tmp_path):
     log, records = AnswerLog(tmp_path), records_of(people)
     assert answers(log, records) == []
     assert not log.path.exists()
     log.record(records, [(2, 1)], 1, "page")
-    step = log.record(records, [(1, 2), (1, 3)], 0, "page")
+    log.record(records, [(1, 2), (1, 3)], 0, "page")
     assert answers(log, records) == [[1, 2, 0], [1, 3, 0]]
-    log.retract(step)
-    assert answers(log, records) == [[1, 2, 1]]
-    assert answers(log, records_of(people[:9][::-1])) == [[6, 7, 1]]
+    assert answers(log, records_of(people[:9][::-1])) == [[6, 7, 0], [5, 7, 0]]
 
 
 def test_two_killed_writers_lose_nothing(generated, people, tmp_path):

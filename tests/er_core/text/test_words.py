@@ -17,7 +17,7 @@ cell_lists = st.lists(st.text(SPACED, max_size=25), min_size=1, max_size=8)
 
 def words_of(cells, **options):
     words = split_words(pd.DataFrame({"text": cells}, dtype="str"), **options)
-    return [[words.spell(word) for word in words.of_cell(row, 0)] for row in range(len(cells))]
+    return [[words.spell(word) for word in words.between(row, row + 1).word] for row in range(len(cells))]
 
 
 def folded(text):
@@ -87,9 +87,7 @@ def test_voiced_kana_pair_with_their_neighbours():
 
 def test_cells_keep_their_row_and_column():
     words = split_words(pd.DataFrame({"a": ["x y", "", "é"], "b": ["z", "x", ""]})).take(np.array([2, 0]))
-    cells = [
-        [words.spell(word) for word in words.of_cell(row, column)] for row in (0, 1) for column in (0, 1)
-    ]
+    cells = [[words.spell(word) for word in words.word[words.token_cells() == cell]] for cell in range(4)]
     assert cells == [["e"], [], ["x", "y"], ["z"]]
 
 
