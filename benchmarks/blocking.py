@@ -22,7 +22,7 @@ from rank_bm25 import BM25Okapi
 import er_core
 from er_core.data.dataset import Dataset
 from er_core.data.layout import TWO_TABLES, find_files
-from er_core.data.registry import fetch_dataset
+from er_core.data.locating import fetch_dataset
 from er_core.data.tables import read_table
 from er_core.evaluation.blocking import entity_recall_curve, recall_curve
 from er_core.evaluation.pairs import among, undirected

@@ -13,7 +13,7 @@ import numpy as np
 
 import er_core
 from er_core.data.dataset import Dataset, load_dataset
-from er_core.data.registry import fetch_dataset
+from er_core.data.locating import fetch_dataset
 from er_core.resolve.result import Result
 from er_core.resolve.truth import evaluate
 

@@ -16,7 +16,7 @@ import pandas as pd
 from common import ERFLOW, dataset, metrics_of, print_row, resolved, run
 
 import er_core
-from er_core.data.registry import fetch_dataset
+from er_core.data.locating import fetch_dataset
 from er_core.evaluation.entities import pairwise
 
 LINKS = ["abt_buy", "amazon_google", "dblp_acm", "walmart_amazon", "febrl4", "imdb_dbpedia"]

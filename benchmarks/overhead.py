@@ -36,11 +36,12 @@ def sweep_directly(parameters: dict[str, Any], out: Path) -> None:
     from er_core.sweep.cell import Cell, cells
     from er_core.sweep.needs import runs_alone
     from er_core.sweep.plan import plan_sweep
-    from er_core.sweep.report import output_folder, write_report
+    from er_core.sweep.report import write_report
     from er_core.sweep.results import Findings, Measurement, shared_seeds
     from er_core.sweep.snapshot import Snapshot
     from er_core.workers.jobs import Job, run_jobs
     from er_core.workers.store import local_workers, stages_in
+    from er_core.workspace import output_folder
 
     def block(cell: Cell) -> Measurement:
         model = blocking.train_blocker(cell)

@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 from common import ERFLOW, Run, print_row, run
 
 from er_core.data.layout import find_files
-from er_core.data.registry import fetch_dataset
+from er_core.data.locating import fetch_dataset
 
 MEASURE, PEERS = (
     [sys.executable, Path(__file__).with_name(name)] for name in ("scale_measures.py", "scale_peers.py")

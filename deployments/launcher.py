@@ -37,7 +37,7 @@ def serve(port: int, host: str = HOST, nightly: NightlySettings | None = None) -
 
         from deployments.definitions import deployments
         from deployments.recovery import recovering
-        from er_core.sweep.report import runs_folder
+        from er_core.workspace import runs_folder
 
         # Prefect puts a run's working folder first on sys.path, where a user's tasks.py would hide ours.
         os.chdir(runs_folder())

@@ -57,9 +57,9 @@ def run_flow(
     from deployments.server import any_server
     from er_app.progress import showing_progress
     from er_core.errors import require_extra
-    from er_core.sweep.report import output_folder
     from er_core.workers.settings import scheduler_address
     from er_core.workers.store import local_workers
+    from er_core.workspace import output_folder
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")  # the UI keeps the full log

@@ -1,15 +1,13 @@
-"""What blockers and matchers share: settings, saving, and look-up by name."""
+"""What blockers and matchers share: settings and saving."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
-from functools import cache
-from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Self
 
-from er_core.errors import UserError, import_extra
-from er_core.storage import read_json, write_json
+from er_core.errors import UserError
+from er_core.storage import write_json
 
 TRAINING_LOG = "erflow.training"
 
@@ -67,51 +65,3 @@ class Method(ABC):
         except ValidationError as error:
             problem = error.errors()[0]
             raise UserError(f"{cls.name}: {problem['loc'][0]}: {problem['msg']}") from error
-
-
-M = TypeVar("M", bound=Method)
-
-
-@dataclass(frozen=True)
-class Entry:
-    """Where a method lives, and the extra that installs what it imports."""
-
-    module: str
-    class_name: str
-    extra: str = "neural"
-
-
-@cache
-def offered(kind: str) -> EntryPoints:
-    """What installed packages declare in the entry point group `erflow.blockers` or `erflow.matchers`."""
-    return entry_points(group=f"erflow.{kind}s")
-
-
-@dataclass(frozen=True)
-class Registry(Generic[M]):
-    """Methods by name. A method's module is imported only when it is asked for."""
-
-    kind: str
-    entries: dict[str, Entry]
-
-    def names(self) -> list[str]:
-        """Those registered so far, then those that installed packages offer."""
-        return list(dict.fromkeys([*self.entries, *(point.name for point in offered(self.kind))]))
-
-    def lookup(self, name: str) -> type[M]:
-        from er_core.sweep.own_methods import register_own_methods  # which imports the registries
-
-        register_own_methods([name])
-        if name not in self.entries:
-            raise UserError(f"There is no {self.kind} {name!r}. Choose from: {', '.join(self.names())}.")
-        entry = self.entries[name]
-        return getattr(import_extra(entry.module, entry.extra), entry.class_name)
-
-    def create(self, name: str, settings: Mapping[str, Any] | None = None, profile: str = "cpu") -> M:
-        return self.lookup(name).configured(settings or {}, profile)
-
-    def load(self, folder: Path) -> M:
-        saved = read_json(folder / "method.json")
-        method = self.lookup(saved["name"])(**saved["settings"])
-        method._load_state(folder)
-        return method

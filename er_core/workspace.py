@@ -2,7 +2,11 @@
 
 import os
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import mkdtemp
+
+from er_core.errors import UserError
 
 
 def home() -> Path:
@@ -13,6 +17,24 @@ def home() -> Path:
 def data_folder() -> Path | None:
     """The folder of data sets that `ERFLOW_DATA` names, if any."""
     return _folder_from("ERFLOW_DATA")
+
+
+def runs_folder() -> Path:
+    folder = home() / "runs"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def output_folder(out: str | Path | None) -> Path:
+    """The folder asked for, or a new one in the workspace."""
+    if not out:
+        return Path(mkdtemp(prefix=f"{datetime.now(UTC):%Y%m%d-%H%M%S}-", dir=runs_folder()))
+    folder = Path(out).expanduser().absolute()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"Cannot use {folder} as the output folder: {error.strerror}.") from error
+    return folder
 
 
 def size_of(path: Path) -> int:

@@ -13,8 +13,8 @@ from er_core.sweep.plan import (
     Profile,
     plan_sweep,
 )
-from er_core.sweep.report import output_folder
 from er_core.workers.store import local_workers
+from er_core.workspace import output_folder
 from flows.sweep_grid import run_sweep
 
 

@@ -14,9 +14,9 @@ from prefect.context import serialize_context
 from prefect_dask.client import PrefectDaskClient
 
 from er_core.errors import UserError
+from er_core.sweep.assignment import Assignment, assignment
 from er_core.sweep.cell import MethodSpec
 from er_core.workers.pool import StoppedError
-from er_core.workers.remote import Assignment, assignment
 from tasks.remote import check_api, on_worker
 
 R = TypeVar("R")

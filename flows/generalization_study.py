@@ -9,10 +9,10 @@ from er_core.study.categories import training_set_name
 from er_core.study.plan import StudyConfig, StudyName, StudyPlan, plan_study
 from er_core.sweep.cell import cells
 from er_core.sweep.plan import Profile
-from er_core.sweep.report import output_folder
 from er_core.sweep.results import Failure
 from er_core.sweep.snapshot import Snapshot
 from er_core.workers.store import local_workers
+from er_core.workspace import output_folder
 from flows.mending import mending
 from flows.sweep_grid import Grid, running_grid
 from tasks.data import cap_clusters, sample_training_set

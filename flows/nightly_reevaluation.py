@@ -25,8 +25,8 @@ from er_core.sweep.plan import (
     Profile,
     plan_sweep,
 )
-from er_core.sweep.report import output_folder
 from er_core.workers.store import local_workers
+from er_core.workspace import output_folder
 from flows.backlog import is_covered, skip_backlog, skipped
 from flows.notifying import notifying_of_failure
 from flows.sweep_grid import SweepFailedError, measure_sweep

@@ -8,8 +8,8 @@ from er_core.resolve.delivery import with_addresses
 from er_core.resolve.folder import check_destination, local_paths
 from er_core.resolve.request import Request, options_for_each
 from er_core.resolve.stages import StoredProblem
-from er_core.sweep.plan import workspace_store
-from er_core.sweep.report import output_folder
+from er_core.workers.store import workspace_store
+from er_core.workspace import output_folder
 from flows.machines import machines
 from flows.mending import mending
 from flows.passwords import Location, password_free_flow

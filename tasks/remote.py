@@ -10,7 +10,7 @@ from prefect.context import hydrated_context
 from prefect.settings import get_current_settings
 
 from er_core.errors import UserError
-from er_core.workers.remote import Assignment
+from er_core.sweep.assignment import Assignment
 from er_core.workers.store import stages_in
 
 P = ParamSpec("P")

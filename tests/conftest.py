@@ -64,7 +64,7 @@ def toy_methods(monkeypatch):
     """Register the quick methods in tests/toys, and give their module."""
     from er_core.blocking.registry import BLOCKERS
     from er_core.matching.registry import MATCHERS
-    from er_core.method import Entry
+    from er_core.method_registry import Entry
 
     monkeypatch.syspath_prepend(Path(__file__).parent / "toys")
     monkeypatch.setitem(BLOCKERS.entries, "overlap", Entry("toy_methods", "OverlapBlocker"))

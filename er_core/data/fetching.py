@@ -15,9 +15,9 @@ from er_core.data import generator
 from er_core.data.dataset import load_dataset
 from er_core.data.layout import SPLITS, TWO_TABLES
 from er_core.data.registry import Counts, GeneratedDataset, PublicDataset
+from er_core.digest import digest_folder
 from er_core.disk import room_needed
 from er_core.errors import UserError
-from er_core.stages.digest import digest_folder
 from er_core.storage import read_json, write_json
 
 TIMEOUT_SECONDS = 60

@@ -1,4 +1,4 @@
-"""The data sets that erflow knows by name, and how a name becomes a folder."""
+"""The data sets that erflow knows by name."""
 
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from er_core.errors import UserError
-from er_core.workspace import data_folder, home
+from er_core.workspace import data_folder
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ BUILT_IN_DATASETS = list(GENERATED)
 
 def dataset_names() -> list[str]:
     """The built-in sets, the public ones, and the folders under `ERFLOW_DATA`."""
-    return list(dict.fromkeys([*GENERATED, *PUBLIC, *WDC_DATASETS, *_local_folders()]))
+    return list(dict.fromkeys([*GENERATED, *PUBLIC, *WDC_DATASETS, *local_folders()]))
 
 
 def check_dataset_name(name: str) -> None:
@@ -142,22 +142,7 @@ def credit_for(name: str) -> str:
     return PUBLIC[name].credit if name in PUBLIC else ""
 
 
-def fetch_dataset(name: str) -> Path:
-    """The data set's folder: under `ERFLOW_DATA`, or else generated or downloaded once into the workspace."""
-    check_dataset_name(name)
-    if local := _local_folders().get(name):
-        return local
-
-    from er_core.data import fetching, wdc
-
-    if name in WDC_DATASETS:
-        return fetching.build_once(home() / "datasets" / "wdc", wdc.build_sets) / name
-    if name in GENERATED:
-        return fetching.generated(GENERATED[name], home() / "datasets" / name)
-    return fetching.downloaded(PUBLIC[name], home() / "datasets" / name)
-
-
-def _local_folders() -> dict[str, Path]:
+def local_folders() -> dict[str, Path]:
     root = data_folder()
     if root is None:
         return {}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,9 +17,6 @@ from er_core.matching.stored_records import load_records, save_records
 from er_core.storage import read_arrays, read_json, write_arrays, write_json
 from er_core.text.dates import with_iso_dates
 from er_core.text.words import split_words
-
-if TYPE_CHECKING:
-    from er_core.engine.model import Model
 
 Columns = list[tuple[str | None, ...]]
 T = TypeVar("T")
@@ -43,8 +40,14 @@ class Job:
 
     @classmethod
     def prepare(
-        cls, tables: Sequence[pd.DataFrame], columns: Columns, link: bool, model: "Model | None" = None
+        cls,
+        tables: Sequence[pd.DataFrame],
+        columns: Columns,
+        link: bool,
+        kinds: list[str] | None = None,
+        search_weights: np.ndarray | None = None,
     ) -> Self:
+        """A saved model passes the kinds and weights that it inferred before."""
         values = _with_iso_dates(tables, columns)
         sources = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
         content = np.concatenate(
@@ -62,7 +65,7 @@ class Job:
         _, examples, row_of = np.unique(keys, return_index=True, return_inverse=True)
         distinct, split = values.take(examples).mask(unknown[examples], ""), int((side[examples] == 0).sum())
         sides = distinct.iloc[:split], distinct.iloc[split:] if link else None
-        records = Records.of(*sides, model.kinds, model.search_weights) if model else Records.of(*sides)
+        records = Records.of(*sides, kinds, search_weights)
         job = cls(columns, link, partial(list, tables), sources, records, row_of, placeholders)
         job.values = values
         return job

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from statistics import stdev
 from typing import get_args
 
+from er_core.digest import digest_value
 from er_core.evaluation.page import Table
 from er_core.history.comparison import Status, Verdict
 from er_core.history.run import Acceptance, Check, Run, Score
-from er_core.stages.digest import digest_value
 
 STATUSES = get_args(Status)
 MOST_NAMED = 4

@@ -1,10 +1,11 @@
 """Every matcher, by name."""
 
 from er_core.matching.base import Matcher
-from er_core.method import Entry, Registry
+from er_core.method_registry import Entry, Registry
 
 MATCHERS: Registry[Matcher] = Registry(
     "matcher",
+    Matcher,
     {
         "contrast": Entry("er_core.matching.contrast", "ContrastMatcher"),
         "cordel": Entry("er_core.matching.cordel", "CordelMatcher"),

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from er_core.digest import digest_file, digest_folder
 from er_core.errors import UserError
-from er_core.stages.digest import digest_file, digest_folder
 from er_core.storage import read_json, write_json
 
 MATCHES, CLUSTERS, REVIEW, REPORT = "matches.csv", "clusters.csv", "review.csv", "report.html"

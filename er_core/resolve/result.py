@@ -3,25 +3,29 @@
 import os
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 import er_core.engine as engine
 from er_core.clustering.stable_ids import StableIds, first_ids
+from er_core.data.writing import write_csv
 from er_core.resolve import folder, sheets, steps
 from er_core.resolve.answer_rows import rows_of
-from er_core.resolve.earlier import Earlier
+from er_core.resolve.earlier import Earlier, all_changes, save_ids
 from er_core.resolve.history import gather
 from er_core.resolve.merged import Merged, merge_records, tables_with_ids
 from er_core.resolve.outcome import Outcome
 from er_core.resolve.problem import Problem
+from er_core.resolve.report import render_report
 from er_core.resolve.request import Request, check_fresh
-from er_core.resolve.result_files import cluster_table, match_table, write_files
+from er_core.resolve.result_files import cluster_table, match_table, write_merged, write_records, write_sheets
 from er_core.resolve.review import questions, review_sheet
 from er_core.resolve.summary import Summary, summarise
 
@@ -123,11 +127,34 @@ class Result:
             sheets.log_answers(out, *carried, given, with_sheets=not fresh)
             return kept
 
-        return folder.publish(out, partial(write_files, self), settle_answers)
+        return folder.publish(out, self._write_files, settle_answers)
 
     @cached_property
     def _merged(self) -> Merged:
         return merge_records(self.problem, self.entity_ids)
+
+    def _write_files(self, new: Path) -> None:
+        """From fresh frames, since the caller may have edited those that it was given."""
+        problem, outcome, stable = self.problem, self.outcome, self.stable_ids
+        history = all_changes(stable, self.earlier)
+        pa.default_memory_pool().release_unused()  # other threads cannot reuse what this one has freed
+        # Arrow lets go of the GIL, so the large tables are written while this thread prepares the report.
+        with ThreadPoolExecutor(2) as pool:
+            writing = [
+                pool.submit(write_merged, problem, stable.ids, new),
+                pool.submit(write_records, problem, outcome, stable.ids, new),
+            ]
+            asked = questions(problem, self.job, outcome)
+            write_sheets(problem, asked, new)
+            page = render_report(problem, self.job, self.model, outcome, self.summary, asked)
+            (new / folder.REPORT).write_text(page, encoding="utf-8")
+            write_csv(stable.changes, new / folder.CHANGES)
+            write_csv(history, new / folder.ALL_CHANGES)
+            self.model.save(new / folder.MODEL)
+            outcome.save(new / folder.STORED)
+            save_ids(new / folder.STORED, stable, history)
+            for part in writing:
+                part.result()
 
     def _other_folders(self, out: Path) -> list[Path]:
         return [self.previous] if self.previous and self.previous.resolve() != out.resolve() else []

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import er_core.engine as engine
 from er_core.data.validation import validate_table
+from er_core.digest import digest_folder
 from er_core.resolve import steps
 from er_core.resolve.problem import Problem, read_problem
 from er_core.resolve.records import Records
 from er_core.resolve.request import Request
-from er_core.stages.digest import digest_folder
 from er_core.stages.store import Facts, Output, StageStore
 from er_core.stages.timing import timed
 

@@ -22,7 +22,8 @@ def compared_tables(problem: Problem) -> list[pd.DataFrame]:
 
 
 def prepare(problem: Problem) -> "Job":
-    return engine.Job.prepare(compared_tables(problem), problem.columns, problem.link, problem.model)
+    inferred = (problem.model.kinds, problem.model.search_weights) if problem.model else (None, None)
+    return engine.Job.prepare(compared_tables(problem), problem.columns, problem.link, *inferred)
 
 
 def learn(problem: Problem, job: "Job", candidates: "Candidates") -> "Model":

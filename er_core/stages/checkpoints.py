@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from er_core.digest import digest_file, digest_folder, digest_value
 from er_core.stages.code import reach
-from er_core.stages.digest import digest_file, digest_folder, digest_value
 
 
 def file_versions(module: str, settings: Mapping[str, Any], refresh: bool = False) -> dict[str, str]:

@@ -10,7 +10,7 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import NamedTuple
 
-from er_core.stages.digest import digest_file
+from er_core.digest import digest_file
 from er_core.stages.libraries import library_versions
 
 # A stage names the one method that it runs, so registering another must not change its key.
@@ -40,7 +40,7 @@ def reach(modules: Iterable[str]) -> Reach:
 def _reach(modules: Iterable[str]) -> Reach:
     waiting = list(modules)
     own_packages = {_top_level(module) for module in waiting}
-    found, seen = Reach({}, {"python": platform.python_version()}), set(METHOD_LISTS)
+    found, seen = Reach({}, {"python": platform.python_version()}), set()
     while waiting:
         module = waiting.pop()
         package = _top_level(module)
@@ -50,7 +50,9 @@ def _reach(modules: Iterable[str]) -> Reach:
         if package not in {"er_core", *own_packages} and (versions := library_versions(package)):
             found.libraries.update(versions)
         elif source := _source_file(module):
-            found.modules[module], imports = _read_module(module, source)
+            digest, imports = _read_module(module, source)
+            if module not in METHOD_LISTS:
+                found.modules[module] = digest
             waiting.extend(imports)
     return found
 

@@ -12,10 +12,10 @@ from typing import Any
 from filelock import FileLock
 
 from er_core.claims import claim
+from er_core.digest import digest_folder, digest_value, stamp_folder
 from er_core.disk import room_needed
 from er_core.errors import UserError
 from er_core.stages.code import code_fingerprint
-from er_core.stages.digest import digest_folder, digest_value, stamp_folder
 from er_core.storage import FORMAT_VERSION, read_json, write_json
 
 Facts = dict[str, Any]

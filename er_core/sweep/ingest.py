@@ -5,9 +5,9 @@ from pathlib import Path
 
 from er_core.data.dataset import load_dataset
 from er_core.data.layout import find_files
-from er_core.data.registry import fetch_dataset
+from er_core.data.locating import fetch_dataset
 from er_core.data.validation import validate_dataset
-from er_core.stages.digest import digest_file
+from er_core.digest import digest_file
 from er_core.stages.store import Facts, Output, StageStore
 from er_core.stages.timing import timed
 from er_core.sweep.snapshot import write_parts

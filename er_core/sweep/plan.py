@@ -10,14 +10,12 @@ from er_core.blocking.registry import BLOCKERS
 from er_core.data.registry import BUILT_IN_DATASETS, check_dataset_name
 from er_core.errors import UserError
 from er_core.matching.registry import MATCHERS
-from er_core.method import Registry
+from er_core.method_registry import Registry
 from er_core.stages.checkpoints import file_versions
 from er_core.stages.store import Facts, StageStore
 from er_core.sweep.cell import MethodSpec, transfers
 from er_core.sweep.config import Search, SweepConfig, checked
-from er_core.sweep.own_methods import register_own_methods
-from er_core.workers.store import DelegatingStore
-from er_core.workspace import home
+from er_core.workers.store import workspace_store
 
 Profile = Literal["cpu", "paper"]
 
@@ -50,10 +48,6 @@ class Plan:
     """What a study trains on and measures, in words for its report."""
 
 
-def workspace_store() -> StageStore:
-    return DelegatingStore(home() / "stages")
-
-
 def plan_sweep(
     datasets: Sequence[str] = DEFAULT_DATASETS,
     blockers: Sequence[str] = DEFAULT_BLOCKERS,
@@ -78,16 +72,18 @@ def plan_sweep(
         check_dataset_name(name)
     store = workspace_store()
     named = [*blockers, *matchers, *config.methods, *(variant.method for variant in config.variants.values())]
-    register_own_methods(named)
+    for name in named:
+        registry_of(name)  # registers the user's own
     for label in config.variants:
         if label in (*BLOCKERS.entries, *MATCHERS.entries, "none"):
             raise UserError(f"The variant {label!r} needs a name that no method has.")
-    for label in (
-        *config.methods,
-        *config.variants,
-    ):  # a slip is refused even if this sweep would not meet it
+    # A slip is refused even if this sweep would not meet it.
+    for label in (*config.methods, *config.variants):
         name = _method_name(label, config)
-        _describe(store, _registry_of(name), label, config, profile)
+        if not (registry := registry_of(name)):
+            choices = ", ".join([*BLOCKERS.names(), *MATCHERS.names()])
+            raise UserError(f"There is no method {name!r}. Choose from: {choices}.")
+        _describe(store, registry, label, config, profile)
     return Plan(
         store,
         list(dict.fromkeys(datasets)),
@@ -102,17 +98,14 @@ def plan_sweep(
     )
 
 
+def registry_of(name: str) -> Registry | None:
+    """One that holds the name already is asked first, so a user's blocker hides no built-in matcher."""
+    registries: list[Registry] = [MATCHERS, BLOCKERS] if name in MATCHERS.entries else [BLOCKERS, MATCHERS]
+    return next((registry for registry in registries if registry.find(name)), None)
+
+
 def _method_name(label: str, config: SweepConfig) -> str:
     return config.variants[label].method if label in config.variants else label
-
-
-def _registry_of(name: str) -> Registry:
-    for registry in (BLOCKERS, MATCHERS):
-        if name in registry.entries:
-            return registry
-    raise UserError(
-        f"There is no method {name!r}. Choose from: {', '.join([*BLOCKERS.names(), *MATCHERS.names()])}."
-    )
 
 
 def _labels(registry: Registry, asked: Sequence[str], config: SweepConfig) -> list[str]:
@@ -131,7 +124,7 @@ def _describe(
 ) -> MethodSpec:
     name = _method_name(label, config)
     if name not in registry.entries:
-        registry.lookup(name)  # raises, listing the choices
+        raise registry.unknown(name)
     options = dict(config.methods.get(name, {}))
     if label in config.variants:
         options |= config.methods.get(label, {}) | config.variants[label].model_dump(exclude={"method"})

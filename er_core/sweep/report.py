@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import mkdtemp
 from typing import Any
 
 import pandas as pd
@@ -12,7 +11,6 @@ import pandas as pd
 from er_core.data.layout import SPLITS
 from er_core.data.writing import write_csv
 from er_core.disk import replacing_files
-from er_core.errors import UserError
 from er_core.evaluation.figures import data_uri
 from er_core.evaluation.page import Table, render_page
 from er_core.evaluation.recall_charts import draw_recall_charts, recall_points
@@ -21,7 +19,6 @@ from er_core.stages.store import StageStore
 from er_core.sweep.plan import Plan
 from er_core.sweep.results import Failure, Findings, results_frame
 from er_core.sweep.snapshot import TABLES, Snapshot
-from er_core.workspace import home
 
 
 @dataclass(frozen=True)
@@ -34,24 +31,6 @@ class Report:
     charts: dict[str, Path]
     """Each chart of recall curves, as a path that takes the suffix `.svg` or `.png`."""
     failures: list[Failure]
-
-
-def runs_folder() -> Path:
-    folder = home() / "runs"
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
-
-
-def output_folder(out: str | Path | None) -> Path:
-    """The folder asked for, or a new one in the workspace."""
-    if not out:
-        return Path(mkdtemp(prefix=f"{datetime.now(UTC):%Y%m%d-%H%M%S}-", dir=runs_folder()))
-    folder = Path(out).expanduser().absolute()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(f"Cannot use {folder} as the output folder: {error.strerror}.") from error
-    return folder
 
 
 def write_report(plan: Plan, findings: Findings, out: Path) -> Report:

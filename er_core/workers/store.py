@@ -15,6 +15,7 @@ from typing import Any
 from er_core.stages.store import Facts, Output, StageStore
 from er_core.workers.pool import Pool
 from er_core.workers.settings import core_count, stage_timeout, worker_count
+from er_core.workspace import home
 
 _destination: ContextVar[tuple[Pool | None, bool]] = ContextVar("destination", default=(None, False))
 
@@ -38,6 +39,10 @@ class DelegatingStore(StageStore):
             return facts | {"threads": threads} if "seconds" in facts else facts
 
         return super().compute(stage, delegate, inputs, modules)
+
+
+def workspace_store() -> StageStore:
+    return DelegatingStore(home() / "stages")
 
 
 def current_pool() -> Pool | None:

@@ -19,7 +19,7 @@ from prefect.states import Cancelling, Pending, Running
 
 from deployments.recovery import MOST_CRASHES, recovering
 from er_core.data.dataset import load_dataset
-from er_core.data.registry import fetch_dataset
+from er_core.data.locating import fetch_dataset
 from er_core.stages.pruning import prune
 
 GATED = f"""

@@ -14,7 +14,7 @@ import numpy as np, pandas as pd, pytest
 from er_app.cli import main
 from er_core.data.fetching import build_once
 from er_core.disk import DiskFullError, replacing_files
-from er_core.stages.digest import digest_folder
+from er_core.digest import digest_folder
 from er_core.stages.store import StageStore
 
 disk, noise = pathlib.Path('disk'), np.random.default_rng(0).random(1_000_000)

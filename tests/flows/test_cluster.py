@@ -18,9 +18,9 @@ from prefect.client.schemas.filters import FlowRunFilter
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from er_core.errors import UserError
+from er_core.sweep.assignment import assignment
 from er_core.sweep.config import SweepConfig
-from er_core.sweep.plan import workspace_store
-from er_core.workers import remote
+from er_core.workers.store import workspace_store
 from flows.benchmark_sweep import benchmark_sweep
 from flows.machines import machines
 from tasks.stage import stage_task
@@ -207,7 +207,7 @@ def test_an_unfit_cluster_is_refused_before_any_work(dask_cluster, own_workspace
     def refusal(scheduler=dask_cluster.address, **changes):
         @contextmanager
         def changed(methods):
-            with remote.assignment(methods) as assigned:
+            with assignment(methods) as assigned:
                 yield replace(assigned, **changes)
 
         monkeypatch.setattr(cluster, "assignment", changed)

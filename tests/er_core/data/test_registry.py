@@ -8,7 +8,8 @@ import pytest
 
 from er_core.data import registry
 from er_core.data.dataset import load_dataset
-from er_core.data.registry import Counts, check_dataset_name, dataset_names, fetch_dataset
+from er_core.data.locating import fetch_dataset
+from er_core.data.registry import Counts, check_dataset_name, dataset_names
 from er_core.errors import UserError
 from er_core.workspace import data_folder, home
 

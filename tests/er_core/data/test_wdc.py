@@ -11,7 +11,8 @@ import pytest
 from er_core.data import registry, wdc
 from er_core.data.clusters import training_clusters
 from er_core.data.dataset import load_dataset
-from er_core.data.registry import WDC_CORPUS, WDC_DATASETS, fetch_dataset
+from er_core.data.locating import fetch_dataset
+from er_core.data.registry import WDC_CORPUS, WDC_DATASETS
 from er_core.errors import UserError
 
 CATEGORIES = ["Computers_and_Accessories", "Sports_and_Outdoors", "Shoes", "Jewelry", "Books", None]

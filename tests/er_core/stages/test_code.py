@@ -12,6 +12,7 @@ from er_core.stages.code import code_fingerprint
 def test_a_fingerprint_covers_helpers_imported_late_and_library_versions():
     fingerprint = code_fingerprint(["er_core.matching.cordel"])
     assert "er_core.matching.neural.training" in fingerprint
+    assert "er_core.method_registry" in code_fingerprint(["er_core.sweep.matching"])  # it loads the model
     assert fingerprint["numpy"] == np.__version__
 
 

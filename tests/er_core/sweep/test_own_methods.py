@@ -5,10 +5,10 @@ from unittest.mock import patch
 import pandas as pd
 import pytest
 
+from er_core.digest import digest_file
 from er_core.errors import UserError
 from er_core.matching.registry import MATCHERS
 from er_core.stages.code import code_fingerprint
-from er_core.stages.digest import digest_file
 from er_core.sweep.config import SweepConfig
 from er_core.sweep.plan import plan_sweep
 from flows.benchmark_sweep import benchmark_sweep
@@ -46,3 +46,13 @@ def test_an_unfinished_file_is_named(methods, body, message):
     )
     with pytest.raises(UserError, match=message):
         plan_sweep(blockers=["mine"], matchers=[])
+
+
+def test_a_file_is_run_once_and_is_a_method_of_its_own_kind_only(methods, capsys):
+    source = re.search(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
+    (methods / "overlap.py").write_text(f"{source}\nprint('run')")
+    with patch.dict(MATCHERS.entries):
+        with pytest.raises(UserError, match="There is no blocker 'overlap'"):
+            plan_sweep(blockers=["overlap"], matchers=[])
+        assert MATCHERS.create("overlap").settings() == {"shortest": 2}
+    assert capsys.readouterr().out == "run\n"

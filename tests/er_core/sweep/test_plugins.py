@@ -15,7 +15,7 @@ from er_app.cli import main
 from er_core.blocking.registry import BLOCKERS
 from er_core.errors import UserError
 from er_core.matching.registry import MATCHERS
-from er_core.method import offered
+from er_core.own_methods import offered
 from er_core.stages.code import code_fingerprint
 from er_core.sweep.plan import plan_sweep
 
@@ -122,6 +122,13 @@ def test_a_name_that_two_packages_offer_is_refused(site, capsys):
         install(site, package, BLOCKER, f"sorted = {package}:SortedBlocker")
     assert block("sorted") == 2
     assert "package one and two:SortedBlocker of the package two" in capsys.readouterr().err
+
+
+def test_a_packages_blocker_hides_no_built_in_matcher(site):
+    install(site, "rival", "raise SystemExit", "contrast = rival:Rival")
+    assert plan_sweep(blockers=[], matchers=["contrast"]).matchers[0].module == "er_core.matching.contrast"
+    with pytest.raises(UserError, match="There is no blocker 'contrast'"):
+        plan_sweep(blockers=["contrast"], matchers=[])
 
 
 def test_a_package_never_replaces_a_built_in_method(site):

@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
 
+from er_core.digest import digest_file, digest_value
 from er_core.errors import UserError
-from er_core.stages.digest import digest_file, digest_value
 from er_core.sweep.cell import MethodSpec
-from er_core.sweep.own_methods import register_own_methods
+from er_core.sweep.plan import registry_of
 from er_core.workers.pool import Pool
 from er_core.workers.settings import stage_timeout
 from er_core.workspace import home
@@ -47,7 +47,8 @@ class Assignment:
                 lock = self._open_lock()
                 self._check_code_and_files()
                 os.environ.update(ERFLOW_HOME=str(self.workspace), DO_NOT_TRACK="1")
-                register_own_methods(self.methods)
+                for name in self.methods:
+                    registry_of(name)  # registers the user's own
                 pool = _pools[self.lock] = Pool(cores, cores, self.timeout)
                 pool.demand = cores  # Dask sends a task for each core
                 threading.Thread(target=self._close_with_flow, args=(lock, pool), daemon=True).start()
