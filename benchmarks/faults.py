@@ -9,10 +9,8 @@ moments at which a sweep gets Ctrl-C.
 """
 
 import argparse
-import json
 import os
 import random
-import re
 import shutil
 import signal
 import sqlite3
@@ -23,11 +21,12 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from itertools import cycle, islice
 from pathlib import Path
+from urllib.parse import urlsplit
 
-import httpx
 import pandas as pd
 import psutil
 from common import ERFLOW, print_row
+from processes import once_serving
 
 from er_core.data.generator import generate
 
@@ -100,24 +99,16 @@ class Served(Workspace):
     port = "0"
 
     def serve(self) -> None:
-        self.start("serve", "--port", self.port)
-        wait_for(lambda: "Serving at" in self.log.read_text() or self.command.poll(), "the server")
-        assert self.command.poll() is None, self.log.read_text()
-        self.port = re.search(r"127\.0\.0\.1:(\d+)", self.log.read_text())[1]
-
-    def ask(self, method: str, path: str, body: object = None) -> dict:
-        url = f"http://127.0.0.1:{self.port}/api{path}"
-        while (reply := httpx.request(method, url, json=body, timeout=PATIENCE_SECONDS)).status_code == 503:
-            time.sleep(0.5)  # the database is busy
-        return reply.raise_for_status().json()
+        self.start("serve", "--port", self.port, "--cron", "off")
+        self.server = once_serving(self.command, self.log)
+        self.port = str(urlsplit(self.server.api_url).port)
 
     def begin(self) -> None:
-        deployment = self.ask("GET", "/deployments/name/benchmark-sweep/default")["id"]
         parameters = SWEEP | {"config": {"label_free": False}, "out": str(self.out)}
-        self.run = self.ask("POST", f"/deployments/{deployment}/create_flow_run", {"parameters": parameters})
+        self.run = self.server.start_run("benchmark-sweep", parameters)
 
     def over(self) -> bool:
-        return self.ask("GET", f"/flow_runs/{self.run['id']}")["state_type"] in ("COMPLETED", "FAILED")
+        return self.server.call(self.run)["state_type"] in ("COMPLETED", "FAILED")
 
     def victim(self, target: str) -> psutil.Process | None:
         return self.command if target == "runner" else super().victim(target)
@@ -126,8 +117,7 @@ class Served(Workspace):
         if target == "runner":
             self.serve()
         wait_for(self.over, "the run to end")
-        run = self.ask("GET", f"/flow_runs/{self.run['id']}")
-        assert run["state_type"] == "COMPLETED", json.dumps(run["state"])
+        assert self.server.has_completed(self.run)
         wait_for(lambda: not self.victim("flow"), "the flow's process to end")
         wait_for(
             lambda: not self.under_way("flow_run") + self.under_way("task_run"), "all runs to be settled"

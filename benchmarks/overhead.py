@@ -10,22 +10,22 @@ server's.
 
 import argparse
 import gc
-import json
 import os
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-COMMANDS = Path(sys.executable).parent
+if TYPE_CHECKING:
+    from processes import Server
+
 TARGET = 1.15
 
 
@@ -107,75 +107,20 @@ def sweep_directly(parameters: dict[str, Any], out: Path) -> None:
     assert "prefect" not in sys.modules
 
 
-def commands(parameters: dict[str, Any], out: Path) -> dict[str, list[Any]]:
-    options = [
-        f"--{name}={','.join(value) if isinstance(value, list) else value}"
-        for name, value in parameters.items()
-    ]
-    return {
-        "direct": [sys.executable, __file__, *options, f"--directly={out}"],
-        "erflow sweep": [COMMANDS / "erflow", "sweep", *options, f"--out={out}"],
-        "deployment": [
-            sys.executable,
-            __file__,
-            f"--deployment={json.dumps(parameters | {'out': str(out)})}",
-        ],
-    }
-
-
-def run_deployment(parameters: dict[str, Any]) -> None:
-    """From the request that the UI's Run button makes, to the end of the run. Its own process is light."""
-    from urllib.error import HTTPError
-    from urllib.request import ProxyHandler, Request, build_opener
-
-    def api(path: str, content: Any = None) -> Any:
-        body, headers = content and json.dumps(content).encode(), {"Content-Type": "application/json"}
-        request = Request(f"{os.environ['PREFECT_API_URL']}/{path}", body, headers)
-        try:
-            with build_opener(ProxyHandler({})).open(request) as response:
-                return json.load(response)
-        except HTTPError as error:
-            if error.code != 503:
-                raise
-        time.sleep(0.5)  # the database was busy; Prefect's own client asks again too
-        return api(path, content)
-
-    deployment = api("deployments/name/benchmark-sweep/default")["id"]
-    run = api(f"deployments/{deployment}/create_flow_run", {"parameters": parameters})
-    while run["state_type"] in ("SCHEDULED", "PENDING", "RUNNING"):
+def run_deployment(server: "Server", parameters: dict[str, Any], out: Path) -> None:
+    run = server.start_run("benchmark-sweep", parameters | {"out": str(out)})
+    while not server.has_completed(run):
         for _ in range(50):  # each request would cost the server a little
             time.sleep(0.1)
-            if Path(parameters["out"], "report.html").exists():
+            if (out / "report.html").exists():
                 break
-        run = api(f"flow_runs/{run['id']}")
-    if run["state_type"] != "COMPLETED":
-        sys.exit(run["state"]["message"])
 
 
 @contextmanager
-def served(scratch: Path) -> Iterator[list[Any]]:
-    """The processes of a running `erflow serve`."""
+def paused(pid: int) -> Iterator[None]:
     import psutil
 
-    from deployments.server import served_api
-
-    with (scratch / "serve.log").open("w") as log:
-        env = os.environ | {"PREFECT_HOME": str(scratch / "prefect")}
-        server = psutil.Popen([COMMANDS / "erflow", "serve", "--port", "0"], env=env, stdout=log, stderr=log)
-    try:
-        while not (api := served_api()):
-            if server.poll() is not None:
-                sys.exit((scratch / "serve.log").read_text())
-            time.sleep(0.5)
-        os.environ["PREFECT_API_URL"] = api
-        yield [server, *server.children(recursive=True)]
-    finally:
-        server.terminate()
-        server.wait()
-
-
-@contextmanager
-def paused(processes: list[Any]) -> Iterator[None]:
+    processes = [root := psutil.Process(pid), *root.children(recursive=True)]
     try:
         for process in processes:
             process.suspend()
@@ -197,25 +142,39 @@ def cpu_seconds() -> float:
 
 
 def compare(parameters: dict[str, Any], repeats: int, scratch: Path) -> None:
-    os.environ.update(ERFLOW_HOME=str(scratch / "home"), ERFLOW_SCHEDULER="none")
+    # Not at the top: the direct run is this file too, and must load nothing extra.
+    from common import ERFLOW, run
+    from processes import serving
+
+    os.environ.pop("PREFECT_API_URL", None)
+    os.environ.update(
+        ERFLOW_HOME=str(scratch / "home"), PREFECT_HOME=str(scratch / "prefect"), ERFLOW_SCHEDULER="none"
+    )
     stages, out = scratch / "home" / "stages" / "v1", scratch / "out"
-    ways = commands(parameters, out)
-    subprocess.run(ways["direct"], check=True)
+    options = [
+        f"--{name}={','.join(value) if isinstance(value, list) else value}"
+        for name, value in parameters.items()
+    ]
+    directly = partial(run, sys.executable, __file__, *options, f"--directly={out}")
+    directly()
     expected = {path.parent for path in stages.glob("*/*/manifest.json")}
-    walls, cpus = ({name: [] for name in ways} for _ in range(2))
-    with served(scratch) as server:
-        for _, (name, command) in product(range(repeats), ways.items()):
+    with serving(scratch / "serve.log") as server:
+        ways = {
+            "direct": directly,
+            "erflow sweep": partial(run, ERFLOW, "sweep", *options, f"--out={out}"),
+            "deployment": partial(run_deployment, server, parameters, out),
+        }
+        walls, cpus = ({name: [] for name in ways} for _ in range(2))
+        for _, (name, sweep) in product(range(repeats), ways.items()):
             for folder in (stages, out):
                 shutil.rmtree(folder)
             time.sleep(5)  # for the server to finish with the last run
-            with paused(server if name == "direct" else []):
+            with paused(server.pid) if name == "direct" else nullcontext():
                 start, busy = time.perf_counter(), cpu_seconds()
-                done = subprocess.run(command, capture_output=True, text=True)
+                sweep()
                 walls[name].append(time.perf_counter() - start)
                 cpus[name].append(cpu_seconds() - busy)
             print(f"{name}: {walls[name][-1]:.1f} s, {cpus[name][-1]:.1f} CPU s", file=sys.stderr)
-            if done.returncode:
-                sys.exit(done.stderr)
             if {path.parent for path in stages.glob("*/*/manifest.json")} != expected:
                 sys.exit(f"{name} did not compute the same stages as the direct calls.")
 
@@ -236,14 +195,11 @@ def main() -> None:
     parser.add_argument("--seeds", type=int)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--directly", type=Path, help=argparse.SUPPRESS)
-    parser.add_argument("--deployment", type=json.loads, help=argparse.SUPPRESS)
     given = {name: value for name, value in vars(parser.parse_args()).items() if value is not None}
     repeats = given.pop("repeats")
     if out := given.pop("directly", None):
         gc.set_threshold(100_000)  # as the command does
         sweep_directly(given, out)
-    elif "deployment" in given:
-        run_deployment(given["deployment"])
     else:
         with tempfile.TemporaryDirectory() as scratch:
             compare(given, repeats, Path(scratch))

@@ -7,25 +7,23 @@ that the first run does not count setting up Prefect's database, compiling kerne
 """
 
 import os
+import re
 import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from er_core.data.generator import generate
-from er_core.stages.timing import timed
+from common import ERFLOW, run
 
-ERFLOW = Path(sys.executable).with_name("erflow")
+from er_core.data.generator import generate
+
 REPEATS = 3
 
 
 def seconds_of(*arguments: str) -> tuple[float, str]:
-    """A command's wall time, and the last line of its progress."""
-    done, seconds = timed(subprocess.run, [ERFLOW, *arguments], capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return seconds, done.stderr.strip().rpartition("\n")[2]
+    """A command's wall time, and how many stages it computed and reused."""
+    done = run(ERFLOW, *arguments)
+    return done.seconds, "".join(re.findall(r"Stages: .*", done.output)[-1:])
 
 
 def main() -> None:

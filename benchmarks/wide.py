@@ -24,9 +24,9 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from common import ERFLOW, print_row
+from processes import Cost, FailedError, Server, run_deployment, run_process, serving, start_review
 from wide_features import FLOWS, INTERFACES, flow_script, python_script, ways
 from wide_inputs import SHAPES, Input
-from wide_processes import Cost, FailedError, Server, run_deployment, run_process, serving, start_review
 
 CHOICES = {
     "features": list(INTERFACES),

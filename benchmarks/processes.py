@@ -1,4 +1,4 @@
-"""Running and watching the processes of wide.py."""
+"""Running and watching whole processes, and `erflow serve`."""
 
 import os
 import re
@@ -21,6 +21,10 @@ _SAMPLES_PER_CENSUS = 10
 _POLL_SECONDS = 0.25
 _ATTEMPTS = 20
 _START_SECONDS = 300
+_CLIENT = httpx.Client(
+    timeout=_START_SECONDS, limits=httpx.Limits(max_keepalive_connections=0), trust_env=False
+)
+"""It keeps no connection, since a benchmark may pause or kill the server."""
 
 
 class FailedError(Exception):
@@ -37,18 +41,30 @@ class Cost:
 @dataclass
 class Server:
     pid: int
-    client: httpx.Client
+    api_url: str
 
     def call(self, path: str, body: dict[str, Any] | None = None) -> Any:
         """Prefect answers 503 while SQLite is busy, and its own client asks again too."""
         for _ in range(_ATTEMPTS):
-            answer = self.client.request("GET" if body is None else "POST", path, json=body)
+            answer = _CLIENT.request("GET" if body is None else "POST", f"{self.api_url}/{path}", json=body)
             if answer.status_code != httpx.codes.SERVICE_UNAVAILABLE:
                 break
             time.sleep(_POLL_SECONDS)
         if not answer.is_success:
             raise FailedError(f"the server answered {answer.status_code} to {path}")
         return answer.json()
+
+    def start_run(self, flow: str, parameters: dict[str, Any]) -> str:
+        """Ask for a run of a flow's default deployment, as the UI's Run button does. Gives the run's path."""
+        deployment = self.call(f"deployments/name/{flow.replace('_', '-')}/default")
+        created = self.call(f"deployments/{deployment['id']}/create_flow_run", {"parameters": parameters})
+        return f"flow_runs/{created['id']}"
+
+    def has_completed(self, run: str) -> bool:
+        state = self.call(run)["state"]
+        if state["type"] in ("FAILED", "CRASHED", "CANCELLED"):
+            raise FailedError(state["message"])
+        return bool(state["type"] == "COMPLETED")
 
 
 def watch(roots: Sequence[int], is_done: Callable[[], object], limit: float) -> Cost:
@@ -119,29 +135,27 @@ def start_review(command: Sequence[object], log: Path, limit: float) -> Cost:
 @contextmanager
 def serving(log: Path) -> Iterator[Server]:
     with started([ERFLOW, "serve", "--port", 0, "--cron", "off"], log) as process:
+        yield once_serving(process, log)
 
-        def address() -> re.Match[str] | None:
-            return None if _has_ended(process, log) else re.search(r"Serving at (\S+)\. ", log.read_text())
 
-        watch([], address, _START_SECONDS)
-        with httpx.Client(base_url=f"{address()[1]}/api", timeout=60, trust_env=False) as client:
-            yield Server(process.pid, client)
+def once_serving(process: subprocess.Popen, log: Path) -> Server:
+    def address() -> re.Match[str] | None:
+        return None if _has_ended(process, log) else re.search(r"Serving at (\S+)\. ", log.read_text())
+
+    watch([], address, _START_SECONDS)
+    return Server(process.pid, f"{address()[1]}/api")
 
 
 def run_deployment(server: Server, flow: str, parameters: dict[str, Any], limit: float) -> Cost:
     """From the request for a run until the server calls it completed."""
-    deployment = server.call(f"deployments/name/{flow.replace('_', '-')}/default")
-    created = server.call(f"deployments/{deployment['id']}/create_flow_run", {"parameters": parameters})
-    run, polled = f"flow_runs/{created['id']}", 0.0
+    run, polled = server.start_run(flow, parameters), 0.0
 
     def is_completed() -> bool:
         nonlocal polled
         if time.monotonic() - polled < _POLL_SECONDS:
             return False
-        state, polled = server.call(run)["state"], time.monotonic()
-        if state["type"] in ("FAILED", "CRASHED", "CANCELLED"):
-            raise FailedError(state["message"])
-        return bool(state["type"] == "COMPLETED")
+        polled = time.monotonic()
+        return server.has_completed(run)
 
     try:
         return watch([server.pid], is_completed, limit)
