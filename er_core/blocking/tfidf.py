@@ -50,7 +50,8 @@ class Corpus:
     def weighing(self, words: Words, terms: Terms) -> "Corpus":
         """A few other records, by these statistics."""
         others = Corpus(words, terms, self.column_weights)
-        others.statistics = self.statistics
+        # Kept whole however long they are: vectors made later would number the terms as `terms` does.
+        others.statistics, others._is_small = self.statistics, True
         others._whole = query_vectors(words, terms, self.column_weights, self.statistics)
         return others
 
@@ -72,7 +73,7 @@ class Corpus:
             vectors, (left, right) = self.take(rows), places.reshape(2, -1)
         return pair_cosines(vectors, vectors, left, right, len(self.statistics.idf))
 
-    @property
+    @cached_property
     def _is_small(self) -> bool:
         return len(self.words.word) <= _WORDS_KEPT
 

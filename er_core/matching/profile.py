@@ -80,6 +80,7 @@ def _infer_kind(amounts: np.ndarray, filled: int) -> str:
     return QUANTITY if np.isfinite(amounts).sum() > _TYPICAL_SHARE * filled else TEXT
 
 
+@np.errstate(invalid="ignore")  # a word of over 308 digits is an infinite amount
 def _days(amounts: np.ndarray) -> np.ndarray:
     """An ISO date is the single word yyyymmdd. Months of equal length are exact enough for a gap."""
     year, month, day = np.floor(amounts / 10_000), np.floor(amounts / 100), amounts

@@ -264,3 +264,9 @@ def test_a_few_records_find_their_duplicates_in_a_large_table(tmp_path, few_on_l
         truth[truth["id"].isin(sides[1]["id"])], on="entity"
     )
     assert link_f1(er_core.link(*sides), set(zip(pairs["id_x"], pairs["id_y"], strict=True))) > 0.85
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_number_too_long_for_a_float_is_compared_quietly():
+    table = pd.DataFrame({"id": list("abc"), "flags": ["9" * 400, "9" * 400, "17"]})
+    assert er_core.dedupe(table).clusters["entity_id"].nunique() == 2

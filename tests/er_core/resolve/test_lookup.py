@@ -21,6 +21,15 @@ def people(tmp_path_factory):
     return known, new, folder / "result"
 
 
+def test_records_of_very_many_words_are_scored_like_any_other(people, monkeypatch):
+    known, _, out = people
+    record, usual = known.iloc[0], er_core.Lookup(out)
+    expected = usual.match(record)
+    monkeypatch.setattr("er_core.blocking.tfidf._WORDS_KEPT", 0)
+    assert len(expected)
+    pd.testing.assert_frame_equal(usual.match(record), expected)
+
+
 def test_a_new_record_scores_as_in_a_whole_run(people):
     known, new, out = people
     lookup = er_core.Lookup(out)
