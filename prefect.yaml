@@ -1,4 +1,4 @@
-# erflow's deployments, for your own Prefect server and work pool. See docs/nightly.md.
+# erflow's deployments, for your own Prefect server and work pool. See docs/operations.md.
 #
 #   prefect work-pool create erflow --type process
 #   prefect deploy --all

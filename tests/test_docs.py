@@ -1,4 +1,4 @@
-"""Runs the shell and Python examples of README.md and docs/*.md.
+"""Runs the shell and Python examples of README.md and docs/*.md, and checks their links.
 
 Each block starts in a new folder, where a table of people stands in for every input that it names, and
 `result` is an earlier run. NOT_RUN lists what cannot run here; its commands and options must still exist.
@@ -30,6 +30,8 @@ from er_core.data.generator import generate
 from er_core.matching.registry import MATCHERS
 
 ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 NEURAL = "deepblocker|sudowoodo|contriever|splade|colbert|cordel|deepmatcher"
 NOT_RUN = {
     r"^python benchmarks/": "a benchmark",
@@ -49,9 +51,9 @@ OWN_METHODS = ["overlap", "sorted", "none"]
 
 def examples():
     """Each fenced block that is Python or commands, as a list of its commands or of its one source."""
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
+    for page in PAGES:
         text = page.read_text()
-        for found in re.finditer(r"^```(\w*)\n(.*?)^```$", text, re.DOTALL | re.MULTILINE):
+        for found in FENCE.finditer(text):
             language, body = found.groups()
             place = f"{page.name}:{text.count(chr(10), 0, found.start()) + 1}"
             if language in ("python", "py"):
@@ -220,3 +222,25 @@ def help_of(program, *command):
     return subprocess.check_output(
         [executable, *command, "--help"], env=os.environ | {"COLUMNS": "400"}, text=True
     )
+
+
+def prose(page):
+    return FENCE.sub("", page.read_text())
+
+
+def anchors(page):
+    """As GitHub names a page's headings. A repeated one would get a number, so no link may rely on it."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    names = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+    return {name for name in names if names.count(name) == 1}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_relative_link_and_anchor_resolves(page):
+    broken = []
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(page)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(link)
+    assert broken == []

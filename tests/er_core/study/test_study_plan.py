@@ -28,8 +28,8 @@ def test_stability_takes_ten_seeds_and_no_blocker():
 
 
 def test_the_example_in_the_manual_is_a_valid_config(tmp_path):
-    manual = (Path(__file__).parents[3] / "docs" / "studies.md").read_text()
-    example = re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1]
+    manual = (Path(__file__).parents[3] / "docs" / "sweeps.md").read_text()
+    example = re.search(r"## Studies\n.*?```toml\n(.*?)```", manual, re.DOTALL)[1]
     (tmp_path / "study.toml").write_text(example.replace("sudowoodo", "trained"))  # spares importing torch
     config = read_config(tmp_path / "study.toml", StudyConfig)
     plan = plan_study("out-of-distribution", blockers=["bm25"], config=config).sweep

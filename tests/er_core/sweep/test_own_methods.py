@@ -13,7 +13,7 @@ from er_core.sweep.config import SweepConfig
 from er_core.sweep.plan import plan_sweep
 from flows.benchmark_sweep import benchmark_sweep
 
-MANUAL = Path(__file__).parents[3] / "docs" / "own-methods.md"
+MANUAL = Path(__file__).parents[3] / "docs" / "sweeps.md"
 
 
 @pytest.fixture

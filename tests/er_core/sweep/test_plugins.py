@@ -19,7 +19,7 @@ from er_core.own_methods import offered
 from er_core.stages.code import code_fingerprint
 from er_core.sweep.plan import plan_sweep
 
-MANUAL = (Path(__file__).parents[3] / "docs" / "own-methods.md").read_text()
+MANUAL = (Path(__file__).parents[3] / "docs" / "sweeps.md").read_text()
 FILES = dict(re.findall(r"```\w+\n# (\S+)\n(.*?)```", MANUAL, re.DOTALL))
 BLOCKER, MATCHER = FILES["neighbours/neighbours.py"], FILES["~/.erflow/methods/overlap.py"]
 SWEEP, BLOCK = (shlex.split(line) for line in re.findall(r"^erflow (.* sorted\b.*)", MANUAL, re.MULTILINE))
