@@ -1,5 +1,6 @@
 """Looking a blocker or a matcher up by name."""
 
+import sys
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -41,9 +42,13 @@ class Registry(Generic[M]):
         with _REGISTERING:
             if name in self._built_in:
                 warn_of_clash(name)
-            elif name not in self.entries and (own := find_own_method(name, self.kind, self.base)):
+            elif not self._is_loaded(name) and (own := find_own_method(name, self.kind, self.base)):
                 self.entries[name] = Entry(*own)
             return self.entries.get(name)
+
+    def _is_loaded(self, name: str) -> bool:
+        """An entry is not enough: a worker is sent a copy of the registry, and must run the file itself."""
+        return name in self.entries and self.entries[name].module in sys.modules
 
     def unknown(self, name: str) -> UserError:
         return UserError(f"There is no {self.kind} {name!r}. Choose from: {', '.join(self.names())}.")

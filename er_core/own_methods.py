@@ -31,7 +31,8 @@ def find_own_method(name: str, kind: str, base: type) -> Address | None:
     match _offers(name):
         case [Path() as path]:
             return _in_file(path, base)
-        case [EntryPoint() as point] if name in offered(kind).names:
+        # Not by its class, which is another once Dask has imported the backport of importlib.metadata.
+        case [point] if not isinstance(point, Path) and name in offered(kind).names:
             return _in_package(point, base)
         case [_, _, *_] as several:
             origins = " and ".join(sorted(map(_origin, several)))

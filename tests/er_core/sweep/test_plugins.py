@@ -124,6 +124,12 @@ def test_a_name_that_two_packages_offer_is_refused(site, capsys):
     assert "package one and two:SortedBlocker of the package two" in capsys.readouterr().err
 
 
+def test_a_package_is_found_beside_dask_which_changes_the_class_of_entry_points(site):
+    pytest.importorskip("importlib_metadata")
+    install(site, "neighbours", BLOCKER, "sorted = neighbours:SortedBlocker")
+    assert block("sorted") == 0
+
+
 def test_a_packages_blocker_hides_no_built_in_matcher(site):
     install(site, "rival", "raise SystemExit", "contrast = rival:Rival")
     assert plan_sweep(blockers=[], matchers=["contrast"]).matchers[0].module == "er_core.matching.contrast"
