@@ -8,7 +8,7 @@ from er_core.resolve.delivery import with_addresses
 from er_core.resolve.folder import check_destination, local_paths
 from er_core.resolve.request import Request, options_for_each
 from er_core.resolve.stages import StoredProblem
-from er_core.workers.store import workspace_store
+from er_core.workers.store import local_workers, workspace_store
 from er_core.workspace import output_folder
 from flows.machines import machines
 from flows.mending import mending
@@ -99,7 +99,7 @@ def resolve(
     if request.out:
         check_destination(request.out, local_paths(with_addresses(request).inputs))
     store = workspace_store()
-    with machines(scheduler) as on:
+    with local_workers(), machines(scheduler) as on:
         problem = StoredProblem(mode, store, read_inputs(store, request))
         validate_inputs(problem)
         job = problem.prepared(on.call(prepare_records, [problem], alone=True))

@@ -13,6 +13,7 @@ PARTS = {
     "methods": "your own methods",
     "compiled": "code compiled for this machine",
     "prefect": "Prefect's database and log",
+    "cluster": "locks that a cluster's workers watch",
 }
 
 
