@@ -176,7 +176,8 @@ def test_a_served_run_outlives_its_server_its_process_and_its_runner(
 
     workspace.open()
     with serving(workspace.folder) as served:
-        until(lambda: "COMPLETED" in workspace.states("flow_run")[-1:])
+        until((workspace.folder / "disturbed" / "report.html").exists)
+        until(lambda: workspace.states("flow_run")[-1] == "COMPLETED")
         until(lambda: "RUNNING" not in workspace.states("task_run"))
         assert model.stat().st_mtime_ns == trained_at
         data = load_dataset(fetch_dataset("generated_people"), "generated_people")
