@@ -24,6 +24,8 @@ from er_core.workspace import home
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 
+_LONG_COLUMN = 10_000
+
 
 class _QuickCache(FunctionCache):
     """numba loads its whole compiler, and SciPy, before it looks in the cache: half a second a command.
@@ -108,3 +110,11 @@ def map_ranges(work: Callable[[int, int], T], size: int, step: int) -> list[T]:
         return [work(0, size)]
     with ThreadPoolExecutor(thread_count()) as pool:
         return list(pool.map(lambda start: work(start, min(start + step, size)), starts))
+
+
+def map_columns(work: Callable[[Any], T], matrix: Any) -> list[T]:
+    """`work(column)` for each column of an array; side by side, where they are long enough to gain by it."""
+    rows, columns = matrix.shape
+    step = 1 if rows > _LONG_COLUMN else max(columns, 1)
+    parts = map_ranges(lambda first, stop: [work(column) for column in matrix.T[first:stop]], columns, step)
+    return [result for part in parts for result in part]

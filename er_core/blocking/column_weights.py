@@ -9,6 +9,7 @@ import pandas as pd
 
 from er_core.blocking.cosine_index import CosineIndex
 from er_core.blocking.tfidf import Corpus, pair_cosines, query_vectors
+from er_core.compiled import map_columns
 from er_core.text.terms import trigram_terms, word_terms
 from er_core.text.words import Words
 
@@ -45,7 +46,9 @@ def _pilot_weights(words: Words) -> np.ndarray:
     sizes = np.diff(words.cell_start).reshape(-1, words.columns)
     running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(words.word_hash[words.word])])
     cell_hashes = np.diff(running[words.cell_start]).reshape(sizes.shape)
-    repeated = np.column_stack([pd.Index(hashes).duplicated(keep=False) for hashes in cell_hashes.T])
+    repeated = np.column_stack(
+        map_columns(lambda hashes: pd.Index(hashes).duplicated(keep=False), cell_hashes)
+    )
     facts = np.minimum(sizes, np.where(repeated, 1, _SHORT_CELL_WORDS))
     return np.sqrt((facts.sum(axis=0) + 1) / (sizes.sum(axis=0) + 1))
 

@@ -25,12 +25,21 @@ def shard_of(corpus: Corpus, span: Span) -> Shard:
 
 class CosineIndex:
     def __init__(self, corpus: Corpus, first: int, shards: Iterable[Shard]) -> None:
-        self.first, self.shards = first, shards
+        self.corpus, self.first, self.shards = corpus, first, shards
         self.lists = Lists.of(shards, corpus.statistics.priority)
 
     @classmethod
     def of(cls, corpus: Corpus, first: int, stop: int) -> Self:
         return cls(corpus, first, [shard_of(corpus, span) for span in spans(first, stop, SHARD_SIZE)])
+
+    def vectors(self, rows: np.ndarray) -> Sparse:
+        """Those of some rows of the corpus. The index's own need not be made again."""
+        first = self.first
+        for shard in self.shards:
+            if first <= rows.min() and rows.max() < first + shard.records.rows:
+                return shard.records.take(rows - first)
+            first += shard.records.rows
+        return self.corpus.take(rows)
 
     def search(
         self, queries: Sparse, k: int, skip: np.ndarray | None = None

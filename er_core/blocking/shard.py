@@ -8,11 +8,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from er_core.compiled import inline, lean_kernel
+from er_core.instructions import prefetch
 from er_core.storage import read_arrays, write_arrays
 from er_core.text.terms import Sparse
 
 SHARD_SIZE = 1_000_000
 _QUERIES_AT_ONCE = 256
+_NEAR, _FAR = np.uint64(24), np.uint64(48)
 
 
 class Shard(NamedTuple):
@@ -65,13 +67,18 @@ def no_hits(queries: int, k: int) -> tuple[np.ndarray, np.ndarray]:
 @lean_kernel
 def _transpose(records: Sparse, postings: Sparse, highest: np.ndarray) -> None:
     # A list's next free place is kept in the start of the list after it, which it becomes in the end.
-    start, index, value = postings
+    (start, index, value), last = postings, np.uint64(len(records.index) - 1)
     for term in records.index:
         start[np.uint32(term + 2)] += 1
     for term in range(1, len(start)):
         start[term] += start[term - 1]
     for row in range(len(records.start) - 1):
         for at in range(np.uint64(records.start[row]), np.uint64(records.start[row + 1])):
+            prefetch(start, records.index[min(at + _FAR, last)] + 1)
+            prefetch(highest, records.index[min(at + _FAR, last)])
+            coming = start[np.uint32(records.index[min(at + _NEAR, last)] + 1)]
+            prefetch(index, coming)
+            prefetch(value, coming)
             term, given = np.uint32(records.index[at]), records.value[at]
             free = np.uint64(start[term + 1])
             index[free], value[free], start[term + 1] = row, given, start[term + 1] + 1

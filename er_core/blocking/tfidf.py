@@ -1,5 +1,6 @@
 """Records as unit-length, binary TF-IDF vectors whose terms are weighted by their columns."""
 
+import threading
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 
 from er_core.blocking.shard import product
 from er_core.compiled import lean_kernel, map_ranges
-from er_core.text.terms import Sparse, Terms, record_terms
+from er_core.text.terms import Sparse, Terms, record_terms, rows_at_once
 from er_core.text.words import Words
 
 _ROWS_AT_ONCE = 16_384
@@ -39,8 +40,14 @@ class Corpus:
         if self._is_small:
             _count(self._unscaled.index, frequency)
         else:
-            for first in range(0, self.words.rows, step := 8 * _ROWS_AT_ONCE):
-                _count(self._terms_of(self.words.between(first, first + step)).index, frequency)
+            counting = threading.Lock()
+
+            def count(first: int, stop: int) -> None:
+                held = self._terms_of(self.words.between(first, stop)).index
+                with counting:
+                    _count(held, frequency)
+
+            map_ranges(count, self.words.rows, rows_at_once(self.terms))
         idf = np.log((self.words.rows + 1) / (frequency + 0.5)).astype(np.float32)
         priority = frequency * _WORD_HEAD_START
         whole_words = self.terms.term[self.terms.start[:-1]]

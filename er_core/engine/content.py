@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from er_core.compiled import map_columns
 from er_core.text.words import Words
 
 _PLACEHOLDER_RECORDS, _PLACEHOLDER_LEAD = 50, 20
@@ -27,7 +28,7 @@ def record_keys(cells: np.ndarray) -> np.ndarray:
 def find_placeholders(cells: np.ndarray) -> list[np.ndarray]:
     """Each column's values that stand for "unknown", such as 000-000-0000 among real phone numbers."""
     distinct = cells[~pd.Index(record_keys(cells)).duplicated()]
-    return [_placeholders_among(column[column != 0]) for column in distinct.T]
+    return map_columns(lambda column: _placeholders_among(column[column != 0]), distinct)
 
 
 def holds_placeholder(cells: np.ndarray, placeholders: list[np.ndarray]) -> np.ndarray:

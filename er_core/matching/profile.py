@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from er_core.compiled import inline, kernel
+from er_core.instructions import prefetch
 from er_core.text.words import HASH_SEED, Words, hash_step
 
 WORD, NUMBER, CODE = range(3)
@@ -107,6 +108,7 @@ def _describe_words(words: Words) -> tuple[np.ndarray, ...]:
         np.zeros(count, np.uint64),
     )
     for word in range(count):
+        prefetch(chars, words.word_start[min(word + 8, count - 1)])
         start, stop = words.word_start[word], words.word_start[word] + words.word_length[word]
         trigrams[word] = _trigram_bits(chars, start, stop)
         value, scale, digits, others, unit_hash, unit_only = 0.0, 0.0, 0, 0, HASH_SEED, True
@@ -143,6 +145,11 @@ def _describe_cells(
         first, stop = words.cell_start[cell], words.cell_start[cell + 1]
         amounts = 0
         for token in range(first, stop):
+            coming = words.word[min(token + 16, tokens - 1)]
+            prefetch(last_cell, coming)
+            prefetch(frequency, coming)
+            prefetch(amount, coming)
+            prefetch(word_unit, coming)
             word, column[token] = words.word[token], cell % words.columns
             if last_cell[word] >= cell - column[token]:
                 repeated[token] = REPEATED_IN_CELL if last_cell[word] == cell else REPEATED_IN_RECORD

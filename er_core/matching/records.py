@@ -10,6 +10,7 @@ import pandas as pd
 from er_core.blocking.column_weights import learn_column_weights
 from er_core.blocking.cosine_index import CosineIndex, Span
 from er_core.blocking.tfidf import Corpus
+from er_core.compiled import map_columns
 from er_core.data.align import align_columns
 from er_core.data.order import in_content_order
 from er_core.errors import UserError
@@ -106,14 +107,14 @@ class Records:
     @cached_property
     def value_surprise(self) -> np.ndarray:
         """For each cell, minus the log of its value's share of its column."""
-        hashes = self.profile.cell_hash.reshape(self.rows, -1)
-        surprise = np.empty(hashes.shape, np.float32)
-        for column, values in enumerate(hashes.T):
+
+        def surprise(values: np.ndarray) -> np.ndarray:
             codes = pd.factorize(values)[0]
             counts, filled = np.bincount(codes), max(int(np.count_nonzero(values)), 1)
             unseen = _UNSEEN_VALUES * np.mean(counts == 1) ** 2
-            surprise[:, column] = np.log((filled + unseen) / counts)[codes]
-        return surprise
+            return np.log((filled + unseen) / counts).astype(np.float32)[codes]
+
+        return np.column_stack(map_columns(surprise, self.profile.cell_hash.reshape(self.rows, -1)))
 
     @cached_property
     def is_empty(self) -> np.ndarray:
@@ -171,6 +172,6 @@ class Records:
                 continue
             searched = index or CosineIndex.of(self.corpus, *self.searched_by(first))
             for some in np.split(asking, range(_QUERIES_IN_MEMORY, len(asking), _QUERIES_IN_MEMORY)):
-                hits, scores = searched.search(self.corpus.take(rows[some]), k, rows[some])
+                hits, scores = searched.search(searched.vectors(rows[some]), k, rows[some])
                 found[some], cosines[some] = np.where(scores > 0, hits, -1), np.maximum(scores, 0)
         return found, cosines

@@ -67,10 +67,15 @@ def trigram_terms(words: Words) -> Terms:
     return Terms(start, term, term_hash)
 
 
+def rows_at_once(terms: Terms) -> int:
+    """Enough to pay for clearing an array of all terms."""
+    return max(_ROWS_AT_ONCE, len(terms.term_hash) // 64)
+
+
 def record_terms(words: Words, terms: Terms, column_weights: np.ndarray, add_up: bool) -> Sparse:
     """Each record's distinct terms, valued at the sum or the highest of the weights of their columns."""
-    weights, size = column_weights.astype(np.float32), np.diff(terms.start)
-    room = np.append(0, np.cumsum(size[words.word]))[words.cell_start[:: words.columns]]
+    weights, size = column_weights.astype(np.float32), terms.start[1:][words.word] - terms.start[words.word]
+    room = np.append(0, np.cumsum(size))[words.cell_start[:: words.columns]]
     start, index, value = (
         np.zeros(words.rows + 1, np.int64),
         np.empty(room[-1], np.int32),
@@ -93,7 +98,7 @@ def record_terms(words: Words, terms: Terms, column_weights: np.ndarray, add_up:
         return np.s_[room[first] : room[first] + count]
 
     written = 0
-    for part in map_ranges(gather, words.rows, max(_ROWS_AT_ONCE, len(terms.term_hash) // 64)):
+    for part in map_ranges(gather, words.rows, rows_at_once(terms)):
         closed = np.s_[written : written + part.stop - part.start]  # repeated terms left gaps
         index[closed], value[closed], written = index[part], value[part], closed.stop
     return Sparse(np.cumsum(start), index[:written], value[:written])
