@@ -15,9 +15,11 @@ from er_core.blocking.sparse_index import SparseIndex
 from er_core.blocking.tfidf import Corpus, TermStatistics, query_vectors
 from er_core.data.order import content_order, in_content_order
 from er_core.storage import read_json, write_json
+from er_core.text.dates import with_iso_dates
 from er_core.text.terms import Sparse, trigram_terms
 from er_core.text.words import Words, split_words
 
+_UNCROWDED = 250_000
 _CONTESTED = 40
 """Candidates of each query that take part in the competition between two tables."""
 
@@ -59,7 +61,7 @@ class NgramBlocker(Blocker[SparseIndex]):
 
     def build_index(self, corpus: pd.DataFrame) -> SparseIndex:
         corpus = in_content_order(corpus)
-        return self._index(corpus, split_words(corpus))[0]
+        return self._index(corpus, _words(corpus))[0]
 
     def load_index(self, folder: Path) -> SparseIndex:
         return SparseIndex.load(folder)
@@ -67,7 +69,7 @@ class NgramBlocker(Blocker[SparseIndex]):
     def retrieve(
         self, index: SparseIndex, queries: pd.DataFrame, k: int, exclude_self: bool = False
     ) -> pd.DataFrame:
-        words = split_words(queries)
+        words = _words(queries)
         statistics = TermStatistics(index.term_hash, index.term_weight, index.priority)
         vectors = query_vectors(words, trigram_terms(words), _of(queries, self.query_weights), statistics)
         return self._candidates(index, queries.index, vectors, k, exclude_self)
@@ -80,16 +82,14 @@ class NgramBlocker(Blocker[SparseIndex]):
         index, vectors = self._index(indexed, self._fit(ordered, indexed, None))
         if corpus is not None:
             return self.retrieve(index, queries, k)
-        rows, scores = index.search(
-            vectors, k, Effort.usual(len(order), k, self.effort), np.arange(len(order))
-        )
+        rows, scores = index.search(vectors, k, self._effort(index, k), np.arange(len(order)))
         place = np.argsort(order)
         return index.as_pairs(queries.index, rows[place], scores[place])
 
     def _fit(self, queries: pd.DataFrame, corpus: pd.DataFrame, matches: pd.DataFrame | None) -> Words:
         """From tables in content order. Gives the corpus's words."""
-        query_words = split_words(queries)
-        corpus_words = query_words if corpus is queries else split_words(corpus)
+        query_words = _words(queries)
+        corpus_words = query_words if corpus is queries else _words(corpus)
         known = None
         if matches is not None:
             left, right = self._rows(queries, matches["left_id"]), self._rows(corpus, matches["right_id"])
@@ -107,7 +107,7 @@ class NgramBlocker(Blocker[SparseIndex]):
         return rows
 
     def _index(self, corpus: pd.DataFrame, words: Words) -> tuple[SparseIndex, Sparse]:
-        weighed = Corpus(words, trigram_terms(words), _of(corpus, self.corpus_weights))
+        weighed = Corpus(words, trigram_terms(words), _of(corpus, self.corpus_weights), _crowding(words.rows))
         vectors = weighed.between(0, words.rows)
         return SparseIndex.build(corpus.index, vectors, *weighed.statistics, self.shard_size), vectors
 
@@ -117,7 +117,7 @@ class NgramBlocker(Blocker[SparseIndex]):
         contested = self.competition > 0 and not exclude_self
         depth = max(k, _CONTESTED) if contested else k
         skip = index.ids.get_indexer(ids) if exclude_self else None
-        rows, scores = index.search(vectors, depth, Effort.usual(len(index.ids), depth, self.effort), skip)
+        rows, scores = index.search(vectors, depth, self._effort(index, depth), skip)
         if contested:
             best = np.full(len(index.ids), 1e-9, np.float32)
             np.maximum.at(best, rows.ravel(), scores.ravel())
@@ -126,12 +126,24 @@ class NgramBlocker(Blocker[SparseIndex]):
             rows, scores = np.take_along_axis(rows, order, 1), np.take_along_axis(scores, order, 1)
         return index.as_pairs(ids, rows, scores)
 
+    def _effort(self, index: SparseIndex, k: int) -> Effort:
+        return Effort.usual(len(index.ids), k, self.effort * _crowding(len(index.ids)))
+
     def _save_state(self, folder: Path) -> None:
         write_json(folder / "weights.json", {"queries": self.query_weights, "corpus": self.corpus_weights})
 
     def _load_state(self, folder: Path) -> None:
         saved = read_json(folder / "weights.json")
         self.query_weights, self.corpus_weights = saved["queries"], saved["corpus"]
+
+
+def _words(table: pd.DataFrame) -> Words:
+    return split_words(with_iso_dates(table))
+
+
+def _crowding(rows: int) -> float:
+    """From 1 to 2. Where crowds share 3-grams, whole words count for more, and a query reads more."""
+    return float(np.clip(np.sqrt(rows / _UNCROWDED), 1, 2))
 
 
 def _of(table: pd.DataFrame, weights: dict[str, float]) -> np.ndarray:

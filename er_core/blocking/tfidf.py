@@ -33,6 +33,8 @@ class Corpus:
     words: Words
     terms: Terms
     column_weights: np.ndarray
+    word_weight: float = 1.0
+    """What a whole word weighs beside a 3-gram that is as rare."""
 
     @cached_property
     def statistics(self) -> TermStatistics:
@@ -52,6 +54,7 @@ class Corpus:
         priority = frequency * _WORD_HEAD_START
         whole_words = self.terms.term[self.terms.start[:-1]]
         priority[whole_words] = frequency[whole_words]
+        idf[whole_words] *= self.word_weight
         return TermStatistics(self.terms.term_hash, idf, priority)
 
     def weighing(self, words: Words, terms: Terms) -> "Corpus":

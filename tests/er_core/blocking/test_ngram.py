@@ -145,3 +145,25 @@ def test_labels_do_no_harm_on_ordinary_tables(generated):
 def test_a_known_match_with_an_unknown_id_is_refused(generated):
     with pytest.raises(UserError, match="nobody"):
         NgramBlocker().fit(generated.left, generated.right, generated.matches.assign(right_id="nobody"))
+
+
+def test_the_spelling_of_dates_changes_nothing():
+    rng = np.random.default_rng(7)
+    days = pd.Series(pd.to_datetime(rng.integers(10_000, size=200), unit="D"))
+    plain = table(name=texts(rng, 200, 1, WORDS[:9]), born=days.dt.strftime("%Y-%m-%d"))
+    respelled = plain.assign(born=days.dt.strftime("%d %b %Y").tolist())
+    assert recall(respelled, plain, same_rows(plain), k=1) == 1
+
+
+def test_whole_words_count_for_more_in_a_crowded_table(monkeypatch):
+    corpus = table(name=["ab hjklqwrtzuiop", "cd hjklqwrtzuiox", *WORDS[:50]])
+    query = table(name=["ab hjklqwrtzuioy"])
+
+    def lead():
+        blocker = NgramBlocker(competition=0)
+        first, second = blocker.retrieve(blocker.build_index(corpus), query, 2)["score"]
+        return first / second
+
+    usual = lead()
+    monkeypatch.setattr("er_core.blocking.ngram._UNCROWDED", 10)
+    assert lead() > 1.1 * usual
