@@ -171,7 +171,8 @@ class Records:
             if not len(asking := np.flatnonzero((first <= rows) & (rows < stop))):
                 continue
             searched = index or CosineIndex.of(self.corpus, *self.searched_by(first))
-            for some in np.split(asking, range(_QUERIES_IN_MEMORY, len(asking), _QUERIES_IN_MEMORY)):
+            step = len(asking) if index else _QUERIES_IN_MEMORY  # a given index may be read from afar
+            for some in np.split(asking, range(step, len(asking), step)):
                 hits, scores = searched.search(searched.vectors(rows[some]), k, rows[some])
                 found[some], cosines[some] = np.where(scores > 0, hits, -1), np.maximum(scores, 0)
         return found, cosines
