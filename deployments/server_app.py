@@ -1,5 +1,6 @@
 """The server process: Prefect's API on the socket that it is given, closed to other web origins."""
 
+import gc
 import os
 import socket
 import sys
@@ -36,6 +37,7 @@ def _setting_up() -> Iterator[None]:
 
 def main(descriptor: int, with_ui: bool) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    gc.set_threshold(100_000)  # Prefect loads a million lasting objects
     from prefect.server.api.server import create_app
 
     setup = ExitStack()
@@ -45,6 +47,7 @@ def main(descriptor: int, with_ui: bool) -> None:
             await super().startup(sockets)
             if self.started:
                 setup.close()
+                gc.freeze()
 
     setup.enter_context(_setting_up())
     app = local_only(create_app(ephemeral=not with_ui, final=True), any_name=password() is not None)

@@ -1,6 +1,7 @@
 """Ending a served run's processes with the runner that started it, and its workers with the run."""
 
 import atexit
+import gc
 import os
 import signal
 import subprocess
@@ -16,9 +17,10 @@ RUNNER_CLAIM = "ERFLOW_RUNNER_CLAIM"
 def tie_to_runner() -> None:
     """In a process that `erflow serve` has started for a run; elsewhere, this does nothing."""
     if runner := os.environ.pop(RUNNER_CLAIM, None):
-        os.setpgid(
-            0, 0
-        )  # a group that can be ended as one. Ctrl-C now reaches only the runner, which cancels.
+        gc.set_threshold(500_000)  # as the commands do
+        atexit.register(gc.freeze)
+        # A group that can be ended as one. Ctrl-C now reaches only the runner, which cancels.
+        os.setpgid(0, 0)
         # A process, as a thread could neither outlive the run nor interrupt code that holds the GIL.
         watch = subprocess.Popen([sys.executable, "-P", "-m", __name__, runner], stdin=subprocess.PIPE)
         atexit.register(watch.wait)
