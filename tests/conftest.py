@@ -4,6 +4,7 @@ import gc
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -22,6 +23,8 @@ COMMANDS = Path(sys.executable).parent
 def pytest_configure(config):
     """Prefect reads its settings on import, which happens while tests are collected."""
     gc.set_threshold(100_000)  # the libraries load millions of lasting objects
+    # A shell's background job ignores Ctrl-C, and so would the processes that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     scratch = Path(tempfile.mkdtemp(prefix="erflow-tests-"))
     config.add_cleanup(lambda: shutil.rmtree(scratch, ignore_errors=True))
     for name in [name for name in os.environ if name.startswith(("PREFECT_", "ERFLOW_"))]:

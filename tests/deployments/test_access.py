@@ -50,8 +50,12 @@ def test_a_page_of_another_origin_can_neither_read_nor_start_a_run(
     assert runs() == 0
 
     browser_page.goto(f"{served.url}/api/health")  # the same script does work from the server's own origin
-    assert browser_page.evaluate(FROM_A_PAGE, [served.url, deployment]) == [201, 200, "open", "open", "open"]
-    assert runs() == 2
+    for _ in range(30):  # while SQLite is busy, a write gets 503, and Prefect's own clients try again
+        before, answers = runs(), browser_page.evaluate(FROM_A_PAGE, [served.url, deployment])
+        if (started := runs() - before) == 2:
+            break
+        browser_page.wait_for_timeout(500)
+    assert (answers, started) == ([201, 200, "open", "open", "open"], 2)
 
 
 @pytest.mark.parametrize(
