@@ -106,7 +106,7 @@ def test_side_by_side_gives_the_results_of_in_turn_and_outlasts_a_hang(sweep, ho
     forget_cells(home)
     for name, value in {"ERFLOW_WORKERS": 2, "NUMBA_NUM_THREADS": 2, "ERFLOW_STAGE_TIMEOUT": 5}.items():
         monkeypatch.setenv(name, str(value))
-    state, results = sweep(**methods, variants={"stuck": {"method": "probe", "hangs": "once"}})
+    state, results = sweep(**methods, variants={"stuck": {"method": "probe", "hangs_once": True}})
 
     assert state.message.count("Train stuck") == 1
     assert "without progress" in (home / "out" / "report.html").read_text()
@@ -146,7 +146,7 @@ def test_a_cluster_spreads_cells_routes_gpu_work_and_outlives_a_worker(
     monkeypatch.setenv("ERFLOW_SCHEDULER", dask_cluster.address)
     with ThreadPoolExecutor() as thread:
         killed = thread.submit(kill_the_gpu_worker)
-        state, results = sweep(**methods | {"seeds": 1}, methods={"network": {"hangs": "once"}})
+        state, results = sweep(**methods | {"seeds": 1}, methods={"network": {"hangs_once": True}})
 
     assert state.is_completed()
     assert results["value"].tolist() == expected.query("seed == 0")["value"].tolist()

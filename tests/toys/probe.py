@@ -8,12 +8,20 @@ from toy_methods import TrainedBlocker
 from er_core.workspace import home
 
 
+def first_to_create(path):
+    """True for one caller only, even among stages that run side by side."""
+    try:
+        path.touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
+
+
 @dataclass
 class Probe(TrainedBlocker):
     name = "probe"
 
-    hangs: str = "never"
-    """Or `once`, or `always`."""
+    hangs_once: bool = False
 
     def fit(self, queries, corpus=None, matches=None, seed=0):
         import psutil
@@ -22,7 +30,7 @@ class Probe(TrainedBlocker):
         hung = home() / "hung"
         with (home() / "fits").open("a") as fits:
             print(self.name, guard.ppid(), file=fits)
-        if self.hangs == "always" or (self.hangs == "once" and not hung.exists()):
+        if self.hangs_once and first_to_create(hung):
             import numba
 
             @numba.njit("i8(i8)")
