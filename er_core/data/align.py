@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from er_core.errors import UserError
-from er_core.text.likeness import likeness, sketch_columns
+from er_core.text.dates import with_serials_as_dates
+from er_core.text.likeness import ColumnSketch, likeness, sketch_columns
 
 _ALIKE = 0.53
 """Columns whose values and names together score less than this stay unpaired."""
@@ -77,15 +78,20 @@ def _pair_by_likeness(tables: list[pd.DataFrame], place: int, groups: list[Group
     if not names or not open_groups:
         return
     firsts = [next(iter(group.items())) for group in open_groups]
+    unplaced = [tables[place][name] for name in names]
     earlier = {
-        owner: sketch_columns(tables[owner][[name for source, name in firsts if source == owner]])
+        owner: _sketches(tables[owner][[name for source, name in firsts if source == owner]], unplaced)
         for owner in {source for source, _ in firsts}
     }
-    later = sketch_columns(tables[place][names])
+    later = _sketches(tables[place][names], [tables[owner][name] for owner, name in firsts])
     scores = likeness([earlier[owner][name] for owner, name in firsts], list(later.values()))
     scores += _NAME_WEIGHT * _name_likeness([name for _, name in firsts], names)
     for row, column in _best_pairing(scores - _ALIKE):
         open_groups[row][place] = names[column]
+
+
+def _sketches(table: pd.DataFrame, partners: list[pd.Series]) -> dict[str, ColumnSketch]:
+    return sketch_columns(with_serials_as_dates(table, partners))
 
 
 def _name_likeness(left: list[str], right: list[str]) -> np.ndarray:

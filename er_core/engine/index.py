@@ -13,7 +13,7 @@ from er_core.engine.mixture import sigmoid
 from er_core.engine.model import Model
 from er_core.matching.excerpt import Excerpt
 from er_core.matching.profile import DATE
-from er_core.text.dates import is_day_first, iso_date
+from er_core.text.dates import DateColumn
 from er_core.text.terms import trigram_terms
 from er_core.text.words import Words, split_words
 
@@ -33,16 +33,17 @@ class Index:
         self.position = by_row[np.searchsorted(job.row_of[by_row], np.arange(records.rows))]
         self.texts = job.values.take(self.position).to_numpy(object)
         self.texts[records.profile.cell_hash.reshape(self.texts.shape) == 0] = ""
-        self.day_first = {
-            column: is_day_first(job.cells.iloc[job.sources == source, column])
+        tables = [job.cells[job.sources == table] for table in range(len(job.columns[0]))]
+        self.readings = {
+            column: dates.reading_of_new(source)
             for column, kind in enumerate(job.kinds)
-            if kind == DATE
+            if (dates := DateColumn.find([cells.iloc[:, column] for cells in tables], expected=kind == DATE))
         }
         self.scores(list(self.texts[first]))  # whatever is loaded or built on first use
 
     def with_iso_dates(self, cells: list[str]) -> list[str]:
         return [
-            iso_date(cell, self.day_first[column]) if column in self.day_first else cell
+            self.readings[column].iso(cell) if column in self.readings else cell
             for column, cell in enumerate(cells)
         ]
 

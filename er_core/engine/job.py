@@ -12,10 +12,11 @@ import pandas as pd
 from er_core.compiled import map_ranges
 from er_core.engine.content import cell_keys, find_placeholders, holds_placeholder, record_keys
 from er_core.matching.features import pairs_at_once
+from er_core.matching.profile import DATE
 from er_core.matching.records import Records, column_label, numbered_columns
 from er_core.matching.stored_records import load_records, save_records
 from er_core.storage import read_arrays, read_json, write_arrays, write_json
-from er_core.text.dates import with_iso_dates
+from er_core.text.dates import with_like_dates
 from er_core.text.words import split_words
 
 Columns = list[tuple[str | None, ...]]
@@ -48,7 +49,7 @@ class Job:
         search_weights: np.ndarray | None = None,
     ) -> Self:
         """A saved model passes the kinds and weights that it inferred before."""
-        values = _with_iso_dates(tables, columns)
+        values = _with_iso_dates(tables, columns, kinds)
         sources = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
         content = np.concatenate(
             map_ranges(
@@ -97,7 +98,7 @@ class Job:
     @cached_property
     def values(self) -> pd.DataFrame:
         """The same with dates in one spelling."""
-        return _with_iso_dates(self.tables(), self.columns)
+        return _with_iso_dates(self.tables(), self.columns, self.kinds)
 
     @property
     def column_names(self) -> list[str]:
@@ -149,5 +150,7 @@ def _lined_up(tables: Sequence[pd.DataFrame], columns: Columns) -> list[pd.DataF
     ]
 
 
-def _with_iso_dates(tables: Sequence[pd.DataFrame], columns: Columns) -> pd.DataFrame:
-    return pd.concat(map(with_iso_dates, _lined_up(tables, columns)))
+def _with_iso_dates(
+    tables: Sequence[pd.DataFrame], columns: Columns, kinds: list[str] | None
+) -> pd.DataFrame:
+    return pd.concat(with_like_dates(_lined_up(tables, columns), [kind == DATE for kind in kinds or ()]))

@@ -1,6 +1,7 @@
 """The rules of `--merge`, each as a preference among the records."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -52,27 +53,28 @@ def _source_order(records: Records, argument: str) -> np.ndarray:
 
 def _recency(records: Records, column: Column, name: str) -> np.ndarray:
     """Ranks of a column of dates, or of numbers such as years. A record with neither is the oldest."""
-    cells = records.cells(column)
-    needed = max((~is_blank(cells)).sum() / 2, 1)
-    when = pd.to_numeric(cells, errors="coerce")
-    if when.count() < needed:
-        when = pd.concat(
-            _dates(cells.iloc[start : start + len(table.records)], f"{name!r} of {table.label}")
-            for start, table in zip(records.starts, records.tables, strict=False)
-        )
-    if when.count() < needed:
-        raise UserError(f"--merge: newest needs dates or numbers, and most of column {name!r} is neither.")
-    return when.rank(method="dense").fillna(0).to_numpy("int64")
+    from er_core.text.dates import DateColumn
 
-
-def _dates(cells: pd.Series, name: str) -> pd.Series:
-    from er_core.text.dates import with_iso_dates
-
-    spelled, otherwise = (with_iso_dates(cells.to_frame("date"), first)["date"] for first in (True, False))
-    if len(doubtful := cells[spelled != otherwise]):
-        raise UserError(
-            f"--merge: nothing in column {name} tells the day from the month in {doubtful.iloc[0]!r}. "
-            "Write the dates as year-month-day."
-        )
-    spelled = spelled.str.replace(r" (\d\d)-(\d\d)-(\d\d)$", r" \1:\2:\3", regex=True)
-    return pd.to_datetime(spelled, format="ISO8601", errors="coerce", utc=True)
+    whole = records.cells(column)
+    tables = [whole.iloc[start:stop] for start, stop in pairwise(records.starts)]
+    dates = DateColumn.find(tables)
+    when = dates.moments() if dates else [pd.to_numeric(cells, errors="coerce") for cells in tables]
+    for at, (table, cells) in enumerate(zip(records.tables, tables, strict=True)):
+        if dates and (doubtful := dates.doubtful(at)):
+            raise UserError(
+                f"--merge: nothing in column {name!r} of {table.label} tells the day from the month in "
+                f"{doubtful!r}. Write the dates as year-month-day."
+            )
+        # Each table on its own, or one whose dates cannot be read would silently count as the oldest.
+        unread = cells[~is_blank(cells) & when[at].isna() & (cells.str.contains(r"\d") | (not dates))]
+        if len(unread) > when[at].count():
+            raise UserError(
+                f"--merge: newest needs dates or numbers, and most of column {name!r} is neither in "
+                f"{table.label}, such as {unread.iloc[0]!r}."
+                if not dates
+                else f"--merge: column {name!r} holds dates, but most of it in {table.label} cannot be read "
+                f"as dates, such as {unread.iloc[0]!r}. Write the dates as year-month-day."
+            )
+    if not any(part.count() for part in when):
+        raise UserError(f"--merge: newest needs dates or numbers, and column {name!r} is empty.")
+    return pd.concat(when).rank(method="dense").fillna(0).to_numpy("int64")
