@@ -27,7 +27,8 @@ _NAME = f"[{_LETTER}]{{3,12}}"
 _GAP = r"(?:st|nd|rd|th|er|º)?(?:\.? (?:of|de|del) |[-/., 年月년월]+)"
 _ZONE = r"z|utc|gmt|(?:utc|gmt)?[+-]\d\d(?::?\d\d)?"
 _TIME = rf"(?:[t ,]+(\d{{1,2}}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([ap]m)? ?({_ZONE})?)?"
-_SEPARATED = rf"(\d{{1,4}}|{_NAME}){_GAP}(\d{{1,2}}|{_NAME}){_GAP}(\d{{4}}|\d{{1,2}})(?:[日일.]| ?[гр]\.)?"
+_START = rf"(?:(\d{{1,4}}){_GAP}(\d{{1,2}}|{_NAME})|({_NAME}){_GAP}(\d{{1,2}}))"
+_SEPARATED = rf"{_START}{_GAP}(\d{{4}}|\d{{1,2}})(?:[日일.]| ?[гр]\.)?"
 _RUN_TOGETHER = r"(\d{1,2})([a-z]{3})(\d{4}|\d\d)"
 SPELLED = rf"\s*(?:([{_LETTER}-]{{2,13}})[., ]+)?(?:{_SEPARATED}|{_RUN_TOGETHER}){_TIME}\s*"
 """In any letter case. `date_parts` has the last word, since it knows the names."""
@@ -50,14 +51,14 @@ def date_parts(value: str) -> Parts | None:
     if not (found := _SPELLED.fullmatch(value.lower())):
         return None
     weekday, *date, hour, minute, second, fraction, half, zone = found.groups("")
-    first, middle, last = date[:3] if date[0] else date[3:]
+    first, middle, last = filter(None, date)
     if len(first) == 4 and first.isdigit() and len(last) <= 2:
         year, month, day = first, middle, last
     elif len(last) < 2 or (len(first) > 2 and first.isdigit()):
         return None
     else:
         year, month, day = (last, middle, first) if first.isdigit() else (last, first, middle)
-    if not day.isdigit() or (weekday and not _is_weekday(weekday)):
+    if weekday and not _is_weekday(weekday):
         return None
     number = int(month) if month.isdigit() else _ENGLISH.get(month) or _foreign_names(False).get(month)
     if number is None:
