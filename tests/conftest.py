@@ -11,6 +11,7 @@ import tempfile
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from types import SimpleNamespace
@@ -80,6 +81,22 @@ def toy_methods(monkeypatch):
 
 
 @pytest.fixture
+def timing_only_hangs(monkeypatch):
+    """The stage timeout holds only once a stage has logged "about to hang", so a healthy one may be slow."""
+    from er_core.workers.process import Worker
+
+    next_message, hung = Worker._next_message, set()
+
+    def patiently(worker, timeout):
+        kind, content = next_message(worker, timeout if worker in hung else 0)
+        if kind == "log" and "about to hang" in content:
+            hung.add(worker)
+        return kind, content
+
+    monkeypatch.setattr(Worker, "_next_message", patiently)
+
+
+@pytest.fixture
 def download_server(monkeypatch):
     """A loopback server at `url` that answers with its `status` and `body`, and counts `requests`."""
     state = SimpleNamespace(status=200, body=b"", requests=0)
@@ -119,14 +136,22 @@ class Served:
             timeout=600,
         )
 
+    def request(self, method, path, **options):
+        """Ask the API once, with none of the retries and checks of Prefect's client."""
+        import httpx
+
+        return httpx.request(method, f"{self.url}/api{path}", timeout=300, trust_env=False, **options)
+
 
 @contextmanager
 def _serving(folder, commands=COMMANDS):
     env = os.environ | {"ERFLOW_HOME": "workspace", "PREFECT_HOME": str(folder / "user-prefect")}
     env.pop("ERFLOW_DATA", None)
     log = folder / "serve.log"
+    # Where it is day, or a nightly run could start among the tests.
+    zone = "UTC" if 8 <= datetime.now(UTC).hour < 20 else "Pacific/Honolulu"
     with log.open("w") as output:
-        command = [commands / "erflow", "serve", "--port", "0"]
+        command = [commands / "erflow", "serve", "--port", "0", "--timezone", zone]
         process = subprocess.Popen(
             command, cwd=folder, env=env, stdout=output, stderr=output, start_new_session=True
         )
@@ -176,5 +201,7 @@ def browser_page():
         pytest.skip("chromium is not on PATH")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
-        yield browser.new_page()
+        page = browser.new_page()
+        page.set_default_timeout(300_000)
+        yield page
         browser.close()

@@ -18,7 +18,6 @@ from importlib.metadata import metadata
 from itertools import pairwise, takewhile
 from pathlib import Path
 
-import httpx
 import pandas as pd
 import pytest
 
@@ -184,7 +183,7 @@ def test_what_cannot_run_here_names_only_what_exists(language, code, served):
         case ["erflow", *arguments]:
             check_erflow(vars(build_parser().parse_args(arguments)))
         case ["prefect", "deployment", "run", name, *arguments]:
-            check_deployment(served.url, name, arguments)
+            check_deployment(served, name, arguments)
             check_options("prefect", "deployment", "run", *arguments)
         case ["prefect" | "dask", *_] as words:
             check_options(*words)
@@ -204,8 +203,8 @@ def check_erflow(options):
         assert named <= {*registry.names(), *OWN_METHODS}
 
 
-def check_deployment(url, name, arguments):
-    deployment = httpx.get(f"{url}/api/deployments/name/{name}").raise_for_status().json()
+def check_deployment(served, name, arguments):
+    deployment = served.request("GET", f"/deployments/name/{name}").raise_for_status().json()
     given = {value.partition("=")[0] for flag, value in pairwise(arguments) if flag in ("-p", "--param")}
     assert given <= set(deployment["parameter_openapi_schema"]["properties"])
 

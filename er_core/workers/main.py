@@ -83,6 +83,7 @@ def main(descriptor: int) -> None:
     if worker := os.fork():
         os.close(descriptor)
         sys.exit(_guard(worker))
+    os.setpgid(0, 0)  # as the guard does: either may be first
     os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
     os.set_inheritable(descriptor, False)
     gc.set_threshold(100_000)  # libraries load millions of lasting objects

@@ -39,7 +39,7 @@ def test_a_page_of_another_origin_can_neither_read_nor_start_a_run(
 
     def runs():
         named = {"flow_runs": {"name": {"any_": ["from-a-page"]}}}
-        return httpx.post(f"{served.url}/api/flow_runs/count", json=named, timeout=60).json()
+        return served.request("POST", "/flow_runs/count", json=named).raise_for_status().json()
 
     download_server.body = f"<!doctype html><iframe src='{served.url}/'></iframe>".encode()
     for page in (download_server.url, download_server.url.replace("127.0.0.1", "localhost")):
@@ -111,7 +111,6 @@ def test_a_password_covers_the_api_the_streams_and_the_ui(serving, tmp_path, mon
         assert sweep.returncode == 2 and "needs its password" in sweep.stderr
 
         page = request.getfixturevalue("browser_page")
-        page.set_default_timeout(300_000)
         page.goto(f"{served.url}/deployments")
         page.get_by_placeholder("admin:pass").fill(PASSWORD)
         assert "nightly-reevaluation" not in page.content()

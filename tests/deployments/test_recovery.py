@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import socket
 import sqlite3
 import subprocess
 import sys
@@ -58,6 +57,12 @@ def living(processes):
             return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
     return list(filter(lives, processes))
+
+
+def nothing_listens(url):
+    """Not by binding the port, which another test may have been given for a connection of its own."""
+    port = int(url.rpartition(":")[2])
+    return all(found.status != "LISTEN" or found.laddr.port != port for found in psutil.net_connections())
 
 
 def descendants(process):
@@ -170,8 +175,7 @@ def test_a_served_run_outlives_its_server_its_process_and_its_runner(
 
         children = descendants(served.process)
         served.process.kill()
-        until(lambda: not living(children))
-        socket.create_server(("127.0.0.1", int(served.url.rpartition(":")[2]))).close()
+        until(lambda: not living(children) and nothing_listens(served.url))
         assert workspace.states("flow_run")[-1] == "RUNNING"
 
     workspace.open()
@@ -203,7 +207,7 @@ def test_a_served_run_outlives_its_server_its_process_and_its_runner(
         children = descendants(served.process)
         os.killpg(served.process.pid, signal.SIGINT)  # which it takes as SIGTERM
         assert served.process.wait(300) == 0
-    assert not living(children)
+    until(lambda: not living(children))  # the gate is shut, so none would end by itself
     assert workspace.states("flow_run")[-2] == "CANCELLED"
     assert "erflow serve has stopped" in stranded.communicate(timeout=300)[1] and stranded.returncode == 2
     assert not (workspace.folder / "user-prefect" / "profiles.toml").exists()

@@ -1,4 +1,5 @@
-import httpx
+from contextlib import suppress
+
 import psutil
 import pytest
 from websockets.exceptions import InvalidStatus
@@ -49,20 +50,22 @@ def test_the_papers_and_their_studies_are_deployed(prefect_client):
 )
 def test_other_web_origins_are_refused(served, headers, status):
     headers = {name: value.format(url=served.url) for name, value in headers.items()}
-    assert httpx.post(f"{served.url}/api/deployments/filter", headers=headers).status_code == status
+    assert served.request("POST", "/deployments/filter", headers=headers).status_code == status
 
 
 def test_another_origin_cannot_open_the_event_stream(served):
     address = f"{served.url.replace('http', 'ws')}/api/events/out"
     with pytest.raises(InvalidStatus, match="403"):
-        connect(address, origin="https://example.org", subprotocols=["prefect"])
+        connect(address, origin="https://example.org", subprotocols=["prefect"], open_timeout=300)
 
 
 def test_the_server_listens_on_loopback_with_telemetry_off(served):
-    processes = psutil.Process(served.process.pid).children(recursive=True)
-    sockets = [connection for process in processes for connection in process.net_connections()]
+    sockets = []
+    for process in psutil.Process(served.process.pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):  # that of an earlier test's run may be ending
+            sockets += process.net_connections()
     assert {connection.laddr.ip for connection in sockets if connection.status == "LISTEN"} == {"127.0.0.1"}
-    assert httpx.get(f"{served.url}/api/admin/settings").json()["server"]["analytics_enabled"] is False
+    assert served.request("GET", "/admin/settings").json()["server"]["analytics_enabled"] is False
 
 
 def test_a_second_server_is_refused_in_the_same_workspace_or_on_the_same_port(served, tmp_path):

@@ -12,7 +12,6 @@ from contextlib import closing
 from importlib import metadata
 from pathlib import Path
 
-import httpx
 import pandas as pd
 import pytest
 from packaging.requirements import Requirement
@@ -149,4 +148,4 @@ def test_a_second_terminal_runs_a_deployment_and_a_sweep_on_the_server(
         assert direct.returncode == 0, direct.stderr
         assert "Stages: 0 computed, 5 reused." in direct.stderr
         completed = {"flow_runs": {"state": {"type": {"any_": ["COMPLETED"]}}}}
-        assert httpx.post(f"{served.url}/api/flow_runs/count", json=completed).json() >= 2
+        assert served.request("POST", "/flow_runs/count", json=completed).json() >= 2

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -19,9 +20,12 @@ class DaskCluster:
 
         self.folder, self.stack, self.workers = folder, stack, {}
         self.contact = folder / "scheduler.json"
-        self._start("scheduler", "--port", "0", "--dashboard-address", "127.0.0.1:0")
+        scheduler = self._start("scheduler", "--port", "0", "--dashboard-address", "127.0.0.1:0")
         self.start_worker("cpu", wait=False)
         self.start_worker("gpu", "--resources", "GPU=1", wait=False)
+        while not (self.contact.exists() and self.contact.read_text().endswith("}")):  # written in place
+            assert scheduler.poll() is None, (folder / "dask.log").read_text()
+            time.sleep(0.05)
         self.client = stack.enter_context(Client(scheduler_file=self.contact, set_as_default=False))
         self.client.wait_for_workers(2, timeout=120)
         self.address = self.client.scheduler.address

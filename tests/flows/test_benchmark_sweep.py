@@ -31,11 +31,12 @@ def of_run(state):
     return FlowRunFilter(id={"any_": [state.state_details.flow_run_id]})
 
 
-def task_states(client, state):
-    """The server records task runs in order, a moment after they end."""
-    for _ in range(300):
-        states = {run.name: run.state_name for run in client.read_task_runs(flow_run_filter=of_run(state))}
-        if states.get("Write the report") == "Completed":
+def tasks_that_ended(client, state, names):
+    """Their states. The server records task runs a moment after they end, and not always in order."""
+    for _ in range(1500):
+        runs = client.read_task_runs(flow_run_filter=of_run(state))
+        states = {run.name: run.state_name for run in runs if run.name in names and run.state.is_final()}
+        if len(states) == len(names):
             break
         time.sleep(0.2)
     return states
@@ -68,7 +69,7 @@ def test_a_sweep_gives_a_row_for_each_seed_and_a_rerun_fits_nothing(sweep, toy_m
         "Build index overlap · shop",
         "Match candidates overlap + jaccard · shop · seed 1",
     }
-    assert names <= set(task_states(prefect_client, state))
+    assert tasks_that_ended(prefect_client, state, names) == dict.fromkeys(names, "Completed")
     keys = {artifact.key for artifact in prefect_client.read_artifacts(flow_run_filter=of_run(state))}
     assert keys >= {
         "sweep-summary",
@@ -99,7 +100,9 @@ def test_a_passing_fault_is_retried_and_one_failed_cell_stops_no_other(sweep, to
     assert set(results.query("stage == 'end_to_end'")["blocker"]) == {"overlap", "flaky"}
     assert "Train broken · shop" in page.read_text()
     assert "ConnectionError: the line dropped" in page.with_name("errors.log").read_text()
-    assert task_states(prefect_client, state)["Train broken · shop"] == "Failed"
+    assert tasks_that_ended(prefect_client, state, {"Train broken · shop"}) == {
+        "Train broken · shop": "Failed"
+    }
 
 
 def test_invalid_data_stops_only_its_data_set(sweep, shop):

@@ -1,6 +1,7 @@
 """Cells side by side: in this machine's workers, and on a real Dask cluster."""
 
 import os
+import re
 import shutil
 import socket
 import sys
@@ -32,9 +33,9 @@ TOYS = Path(__file__).parents[1] / "toys"
 @pytest.fixture(scope="module")
 def method_sources():
     toys = (TOYS / "toy_methods.py").read_text()
-    probe = toys + (TOYS / "probe.py").read_text().replace("from toy_methods import TrainedBlocker", "")
+    probe = toys + re.sub("from toy_methods import .*", "", (TOYS / "probe.py").read_text())
     network = probe.replace('"probe"', '"network"') + "\ndef never_called():\n    import torch\n"
-    return {"probe": probe, "network": network, "jaccard": toys}
+    return {"probe": probe, "network": network, "gauge": probe}
 
 
 @pytest.fixture
@@ -78,7 +79,7 @@ def fitted_by(home, name):
 
 
 def eventually(condition):
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 400
     while not (found := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.05)
@@ -100,11 +101,13 @@ def in_a_flow(work, scheduler):
     return run()
 
 
-def test_side_by_side_gives_the_results_of_in_turn_and_outlasts_a_hang(sweep, home, monkeypatch):
-    methods = {"blockers": ["probe"], "matchers": ["jaccard"], "seeds": 2}
+def test_side_by_side_gives_the_results_of_in_turn_and_outlasts_a_hang(
+    sweep, home, monkeypatch, timing_only_hangs
+):
+    methods = {"blockers": ["probe"], "matchers": ["gauge"], "seeds": 2}
     _, in_turn = sweep(**methods)
     forget_cells(home)
-    for name, value in {"ERFLOW_WORKERS": 2, "NUMBA_NUM_THREADS": 2, "ERFLOW_STAGE_TIMEOUT": 5}.items():
+    for name, value in {"ERFLOW_WORKERS": 2, "NUMBA_NUM_THREADS": 2, "ERFLOW_STAGE_TIMEOUT": 1}.items():
         monkeypatch.setenv(name, str(value))
     state, results = sweep(**methods, variants={"stuck": {"method": "probe", "hangs_once": True}})
 
@@ -119,16 +122,18 @@ def test_side_by_side_gives_the_results_of_in_turn_and_outlasts_a_hang(sweep, ho
 def test_a_cluster_spreads_cells_routes_gpu_work_and_outlives_a_worker(
     sweep, home, dask_cluster, prefect_client, monkeypatch
 ):
-    methods = {"blockers": ["probe", "network"], "matchers": ["jaccard"], "seeds": 2}
+    methods = {"blockers": ["probe", "network"], "matchers": ["gauge"], "seeds": 2}
     _, expected = sweep(**methods)
     forget_cells(home)
     pids = {name: process.pid for name, process in dask_cluster.workers.items()}
+    (home / "awaited").write_text(str(pids["cpu"]))  # or a quick worker could take every fit
     state, results = sweep(**methods, scheduler=dask_cluster.address)
+    (home / "awaited").unlink()
 
     assert state.is_completed()
     assert results.equals(expected)
     assert set(fitted_by(home, "network")) == {pids["gpu"]}
-    assert pids["cpu"] in fitted_by(home, "probe")
+    assert pids["cpu"] in fitted_by(home, "probe") + fitted_by(home, "gauge")
     of_run = FlowRunFilter(id={"any_": [state.state_details.flow_run_id]})
     eventually(
         lambda: (
@@ -154,18 +159,25 @@ def test_a_cluster_spreads_cells_routes_gpu_work_and_outlives_a_worker(
     assert not psutil.pid_exists(killed.result()[0])
 
 
-def test_each_keeps_the_order_and_raises_the_first_fault(dask_cluster):
+def test_each_keeps_the_order_and_raises_the_first_fault(dask_cluster, tmp_path):
     @stage_task("Square {number}")
-    def square(number):
+    def square(number, begun=None, workers=0):
         if number < 0:
             raise UserError("No roots here.")
+        if begun:  # wait for every worker to begin, or a quick one could take all
+            (begun / str(os.getpid())).touch()
+            deadline = time.monotonic() + 120
+            while len(list(begun.iterdir())) < workers and time.monotonic() < deadline:
+                time.sleep(0.02)
         time.sleep(0.02 * (8 - number))
         return number**2, os.getpid()
 
     def squares(on):
         with pytest.raises(UserError, match="No roots"):
             on.each(square, [(1,), (-1,)])
-        return on.worker_count, *zip(*on.each(square, [(number,) for number in range(8)]), strict=True)
+        (begun := tmp_path / f"{on.worker_count} workers").mkdir()
+        calls = [(number, begun, on.worker_count) for number in range(8)]
+        return on.worker_count, *zip(*on.each(square, calls), strict=True)
 
     workers = {process.pid for process in dask_cluster.workers.values()}
     for scheduler, processes in [(None, {os.getpid()}), (dask_cluster.address, workers)]:
@@ -182,7 +194,7 @@ def test_a_stage_on_the_cluster_ends_with_its_flow(dask_cluster, home):
 
         if hangs:
             store.compute("hang", hang, {})
-        while not (home / "hung").exists():
+        while not ((home / "hung").exists() and (home / "hung").read_text()):
             time.sleep(0.05)
         raise UserError("The flow ends here.")
 

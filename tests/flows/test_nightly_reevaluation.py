@@ -132,8 +132,9 @@ def test_a_run_is_skipped_while_another_is_under_way(served, toy_methods, monkey
 
 
 def test_a_week_of_missed_nights_is_made_up_by_one_run(prefect_client):
-    deployment = nightly_reevaluation.to_deployment("missed", schedule=Cron("0 2 * * *"), parameters=BLOCKING)
-    identity, now = deployment.apply(), datetime.now(UTC)
+    now = datetime.now(UTC)
+    schedule = Cron(f"0 {(now.hour + 12) % 24} * * *", "UTC")  # so that no run comes due during the test
+    identity = nightly_reevaluation.to_deployment("missed", schedule=schedule, parameters=BLOCKING).apply()
     week = {
         "start_time": str(now - timedelta(days=7)),
         "end_time": str(now + timedelta(days=1)),

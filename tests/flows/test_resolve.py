@@ -1,11 +1,10 @@
+import os
 import re
+import signal
 import sqlite3
-import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from contextvars import copy_context
+from contextlib import closing, suppress
+from pathlib import Path
 
-import httpx
 import pandas as pd
 import pytest
 from prefect.client.schemas.filters import FlowRunFilter
@@ -16,8 +15,11 @@ from er_core import UserError, dedupe, link
 from er_core.blocking.shard import Shard
 from er_core.data.database import redact
 from er_core.resolve import steps
+from er_core.resolve.shards import search
+from er_core.workers.pool import Pool
 from flows.passwords import WITH_PASSWORD
 from flows.resolve import resolve
+from tasks.sharding import search_shards
 
 PASSWORD = "correct-horse-4711"
 
@@ -25,8 +27,13 @@ PASSWORD = "correct-horse-4711"
 def files_with_the_password(*folders):
     APILogWorker.drain_all()
     EventsWorker.drain_all()
-    files = (path for folder in folders for path in folder.rglob("*") if path.is_file())
-    return [path for path in files if "ui" not in path.parts and PASSWORD.encode() in path.read_bytes()]
+    files = (Path(at, name) for folder in folders for at, _, names in os.walk(folder) for name in names)
+    return [path for path in files if "ui" not in path.parts and holds_the_password(path)]
+
+
+def holds_the_password(path):
+    with suppress(FileNotFoundError):  # the server and its last run still come and go
+        return path.is_file() and PASSWORD.encode() in path.read_bytes()
 
 
 def test_the_flow_retries_reuses_and_writes_what_the_library_does(
@@ -102,7 +109,7 @@ def test_a_password_never_reaches_prefect(served, prefect_client, shop, own_work
         with pytest.raises(UserError, match="env:NAME"):
             resolve([address])
         body = {"parameters": {"inputs": [address]}}
-        refusal = httpx.post(f"{served.url}/api/deployments/{deployment.id}/create_flow_run", json=body)
+        refusal = served.request("POST", f"/deployments/{deployment.id}/create_flow_run", json=body)
         assert refusal.is_client_error
         assert "env:NAME" in refusal.text
 
@@ -131,22 +138,26 @@ def test_what_is_refused_is_what_a_message_would_hide(address):
 
 
 @pytest.mark.parametrize("mode", ["dedupe", "link"])
-def test_a_sharded_job_gives_the_result_of_one_machine(shop, prefect_client, dask_cluster, tmp_path, mode):
+def test_a_sharded_job_gives_the_result_of_one_machine(
+    shop, prefect_client, dask_cluster, tmp_path, monkeypatch, mode
+):
     inputs, stages = [str(shop / "tableA.csv"), str(shop / "tableB.csv")], tmp_path / "home" / "stages" / "v1"
     {"dedupe": dedupe, "link": link}[mode](*inputs).save(tmp_path / "direct")
 
-    def kill_a_worker_once_there_is_an_index():
-        while not (run.done() or list(stages.glob("resolve-search-shard/*.partial"))):
-            time.sleep(0.005)
-        dask_cluster.kill_worker("cpu")
-        return not run.done()
+    def search_or_die(problem, span, index):
+        """The first worker to search is killed within the stage, with its lock and its unfinished output."""
+        from distributed import get_worker
 
-    with ThreadPoolExecutor() as threads:
-        run = threads.submit(
-            copy_context().run, resolve, inputs, mode, str(tmp_path / "flow"), scheduler=dask_cluster.address
-        )
-        assert mode == "dedupe" or kill_a_worker_once_there_is_an_index()
-        run.result()
+        with suppress(FileExistsError), (tmp_path / "killed").open("x") as killed:
+            killed.write(get_worker().name)
+            Pool.call = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+        return search(problem, span, index)
+
+    if mode == "link":
+        monkeypatch.setattr(search_shards, "fn", search_or_die)
+    resolve(inputs, mode, str(tmp_path / "flow"), scheduler=dask_cluster.address)
+    if mode == "link":
+        assert dask_cluster.workers.pop((tmp_path / "killed").read_text()).wait(120) == -signal.SIGKILL
     for name in ("matches.csv", "clusters.csv", "review.csv"):
         assert (tmp_path / "flow" / name).read_text() == (tmp_path / "direct" / name).read_text()
     shards = [

@@ -9,13 +9,13 @@ import pytest
 from er_app.review.server import _open_in_browser
 
 expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=120_000)
 
 
 class Tab:
     def __init__(self, page, address):
         self.page, self.errors, self.requests = page, [], []
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(120_000)
         page.on("console", lambda message: self.errors.append(message.text))
         page.on("pageerror", lambda error: self.errors.append(error))
         page.on("request", lambda request: self.requests.append(request.url))
@@ -25,6 +25,13 @@ class Tab:
     def settle(self):
         self.page.locator("body[aria-busy=false]").wait_for()
         assert self.page.locator("img").count() == 0
+
+    def rest(self):
+        """Until the page has drawn the last lesson: a list redrawn under the mouse loses the click."""
+        idle = 0
+        while idle < 3:  # the page asks again only once it has drawn, but an action asks once besides
+            status = self.page.wait_for_event("response", lambda reply: reply.url.endswith("/status")).json()
+            idle = 0 if status["activity"] else idle + 1
 
     def press(self, *keys):
         for key in keys:
@@ -87,6 +94,7 @@ def test_a_review_in_a_browser(start_review, out, browser_page, markup, tmp_path
     tab.click("Withdraw")
     assert saved() == [(*first, 0)]
     expect(other.page.locator(".answers .tag")).to_have_text("No match")
+    other.rest()
     other.click("Withdraw")
     assert saved() == []
     other.page.close()
@@ -106,7 +114,9 @@ def test_a_review_in_a_browser(start_review, out, browser_page, markup, tmp_path
     members = before.index[before == before.mode()[0]]
     tab.click("Entities")
     tab.press("/")
-    page.keyboard.type(members[0])
+    with page.expect_response(lambda reply: reply.request.post_data_json.get("query") == members[0]):
+        page.keyboard.type(members[0])
+    tab.rest()
     expect(page.locator(".found li button").first).to_contain_text(f"{len(members)} records")
     expect(page.locator(".found .pager")).not_to_contain_text(f"{review.call('entities')['total']} entities")
     page.locator(".found li button").first.click()

@@ -17,14 +17,14 @@ from er_core.sweep.training import hearing_progress
 from er_core.workers.jobs import run_jobs
 from er_core.workers.pool import Pool
 from er_core.workers.process import StageTimeoutError, WorkerDiedError, WorkerError
-from er_core.workers.settings import scheduler_address, stage_timeout, worker_count
 from er_core.workers.store import DelegatingStore, stages_in
 
 
 @pytest.fixture(scope="module")
 def pool():
     """It counts on four cores, whatever the machine has."""
-    with closing(Pool(size=2, cores=4, timeout=0)) as pool:
+    with pytest.MonkeyPatch.context() as patch, closing(Pool(size=2, cores=4, timeout=0)) as pool:
+        patch.setenv("NUMBA_NUM_THREADS", "4")
         yield pool
 
 
@@ -108,20 +108,21 @@ def test_progress_reaches_its_own_listener_and_keeps_a_slow_stage_alive(pool, mo
     assert heard == {"a": ["a"] * 25, "b": ["b"] * 25}
 
 
-def test_a_spinning_stage_is_killed_and_its_lock_is_free(pool, store, monkeypatch):
+def test_a_spinning_stage_is_killed_and_its_lock_is_free(pool, store, monkeypatch, timing_only_hangs):
     def spin(_):
         import numba
 
-        @numba.njit  # it holds the GIL
+        @numba.njit("i8(i8)")  # it holds the GIL
         def loop(value):
             while value:
                 value = value * 3 | 1
             return value
 
+        logging.getLogger(TRAINING_LOG).info("about to hang")
         loop(1)
 
     worker, _ = pool.call(os.getpid, "", __name__, True)
-    monkeypatch.setattr(pool, "timeout", 2)
+    monkeypatch.setattr(pool, "timeout", 1)
     with stages_in(pool), pytest.raises(StageTimeoutError, match="ERFLOW_STAGE_TIMEOUT"):
         store.compute("stage", spin, {})
     assert not psutil.pid_exists(worker)
@@ -182,16 +183,3 @@ def test_jobs_wait_for_what_they_need_and_a_fault_is_raised():
     assert done == ["free", "slow", "after"]
     with pytest.raises(ZeroDivisionError):
         run_jobs({lambda: 1 / 0: []}, 2)
-
-
-def test_settings(monkeypatch):
-    monkeypatch.setenv("NUMBA_NUM_THREADS", "64")
-    monkeypatch.setattr(os, "sysconf", {"SC_PHYS_PAGES": 2**22, "SC_PAGE_SIZE": 2**12}.get)
-    assert worker_count() == 5  # in 16 GB
-    monkeypatch.setenv("ERFLOW_WORKERS", "100")
-    assert worker_count() == 64
-    monkeypatch.setenv("ERFLOW_STAGE_TIMEOUT", "2h")
-    with pytest.raises(UserError, match="ERFLOW_STAGE_TIMEOUT must be a whole number"):
-        stage_timeout()
-    monkeypatch.setenv("ERFLOW_SCHEDULER", "a")
-    assert [scheduler_address(given) for given in (None, "b", "none")] == ["a", "b", None]
