@@ -5,6 +5,7 @@ LightGBM, and is safe to call from Prefect's worker threads.
 """
 
 import logging
+import os
 import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -99,8 +100,13 @@ def inline(function: F) -> F:
 
 
 def thread_count() -> int:
-    """The cores that this process may use, or `NUMBA_NUM_THREADS`."""
-    return numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    """`NUMBA_NUM_THREADS`, or the cores that this process may use. In a worker, its share of those."""
+    threads = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    if os.environ.get("NUMBA_NUM_THREADS"):
+        return threads
+    from joblib import cpu_count  # unlike numba, it sees a container's quota
+
+    return min(threads, cpu_count())
 
 
 def map_ranges(work: Callable[[int, int], T], size: int, step: int) -> list[T]:
