@@ -99,7 +99,7 @@ def resolve(
     if request.out:
         check_destination(request.out, local_paths(with_addresses(request).inputs))
     store = workspace_store()
-    with local_workers(), machines(scheduler) as on:
+    with local_workers(charts=False), machines(scheduler) as on:
         problem = StoredProblem(mode, store, read_inputs(store, request))
         validate_inputs(problem)
         job = problem.prepared(on.call(prepare_records, [problem], alone=True))

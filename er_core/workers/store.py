@@ -60,12 +60,12 @@ def stages_in(pool: Pool | None, alone: bool = False) -> Iterator[None]:
 
 
 @contextmanager
-def local_workers() -> Iterator[Pool | None]:
+def local_workers(charts: bool = True) -> Iterator[Pool | None]:
     """Make stages in this machine's workers, under the time limit. Nested uses share the outermost's pool."""
     if (pool := current_pool()) or not (size := worker_count()):
         yield pool
         return
-    # New results mean new charts. Loading their library during the first stage pays for the worker's start.
-    load_charts = partial(import_module, "matplotlib.figure")
+    # If the flow draws charts, loading their library during the first stage pays for the worker's start.
+    load_charts = partial(import_module, "matplotlib.figure") if charts else lambda: None
     with closing(Pool(size, core_count(), stage_timeout(), load_charts)) as pool, stages_in(pool):
         yield pool
