@@ -22,11 +22,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from er_core import block
+    from er_core.data.sources import has_own_format
     from er_core.data.writing import write_csv
 
     if arguments.out.is_dir():
         raise UserError(f"{arguments.out} is a folder. Give --out the name of a file.")
     refuse_overwriting(arguments.out, [arguments.left, arguments.right])
+    if has_own_format(arguments.out):
+        raise UserError(f"block writes CSV, so {arguments.out.name} would not open. End the name in .csv.")
     options, others = read_options(arguments, 2)
     if options != others:
         raise UserError("block reads both tables the same way. Give each read option once.")

@@ -26,7 +26,7 @@ def line_up(
     `given` maps a column of the first table to a column of the others. After it, equal names pair up,
     then names equal but for case and punctuation. Only the columns left over have their values read.
     """
-    given = given or {}
+    given = _as_spelled(tables, given or {})
     _check(tables, given)
     groups: list[Group] = [{0: name} for name in tables[0].columns]
     for place, table in enumerate(tables[1:], 1):
@@ -47,6 +47,16 @@ def line_up(
 def align_columns(left: pd.DataFrame, right: pd.DataFrame) -> list[tuple[str, str]]:
     """The pairs of columns that hold the same thing, in the left table's order."""
     return [(a, b) for a, b in line_up([left, right]) if a is not None and b is not None]
+
+
+def _as_spelled(tables: list[pd.DataFrame], given: Mapping[str, str]) -> dict[str, str]:
+    """The names in the tables' own letter case. An exact spelling wins."""
+
+    def spelled(name: str, among: list[pd.DataFrame]) -> str:
+        alike = [own for table in among for own in table.columns if own.casefold() == name.casefold()]
+        return name if name in alike or not alike else alike[0]
+
+    return {spelled(left, tables[:1]): spelled(right, tables[1:]) for left, right in given.items()}
 
 
 def _check(tables: list[pd.DataFrame], given: Mapping[str, str]) -> None:

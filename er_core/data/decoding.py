@@ -25,6 +25,8 @@ def read_text(path: Path, encoding: str | None) -> tuple[str, str]:
             data = gzip.decompress(data)
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise UserError(f"{path.name} is a damaged or incomplete gzip file ({error}).") from error
+    if data.startswith(b"PK\x03\x04"):
+        raise UserError(f"{path.name} is a zip archive. Unpack it or, if it is a workbook, name it .xlsx.")
     if encoding is not None:
         try:
             return data.decode(encoding).removeprefix("\ufeff"), encoding

@@ -21,11 +21,12 @@ from er_core.data.arrow_text import ROWS_AT_ONCE, as_arrow
 from er_core.data.decoding import read_text
 from er_core.data.formulas import unescape_formulas
 from er_core.data.grid import Grid, ReadOptions, check_width, counted, make_grid
-from er_core.data.header import SAMPLE_ROWS, find_header, header_note, reach, usual_length
+from er_core.data.header import SAMPLE_ROWS, find_header, header_note, reach, require_header, usual_length
 from er_core.errors import UserError
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+_MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table)\b", re.IGNORECASE)
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 # The module's own limit is below ours, whose message names the place.
@@ -46,6 +47,8 @@ class _Layout:
 
 def read_delimited(path: Path, options: ReadOptions) -> Grid:
     text, encoding = read_text(path, options.encoding)
+    if _MARKUP.match(text):
+        raise UserError(f"{path.name} is XML or HTML, which erflow does not read. Save the table as CSV.")
     separator = _stated_separator(options.separator)
     if hint := _EXCEL_HINT.match(text):
         separator, text = separator or hint[1], text[hint.end() :]
@@ -77,13 +80,15 @@ def _stated_separator(stated: str | None) -> str | None:
 def _find_separator(text: str) -> str:
     """The separator that cuts the most rows into the same number of cells."""
 
-    def fit(separator: str) -> tuple[bool, float, int]:
+    def fit(separator: str) -> tuple[bool, float, bool, int]:
         reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True)
         rows = [row for row in islice(reader, SAMPLE_ROWS) if reach(row)]
         length = usual_length(rows)
         # A header that this separator cuts counts even when the rows are ragged: that is then reported.
         cuts = length > 1 or any(len(row) > 1 for row in rows[:1])
-        return cuts, sum(len(row) == length for row in rows) / max(len(rows), 1), length
+        share = sum(len(row) == length for row in rows) / max(len(rows), 1)
+        # Where both fit every row, the commas are those of "Lee, Ann" and "1,5".
+        return cuts, share, length > 1 and separator in ";\t", length
 
     return max(SEPARATORS, key=fit)
 
@@ -110,6 +115,12 @@ def _find_layout(label: str, text: str, separator: str, spaced: bool = False) ->
     length = usual_length(body)
     if length < reach(header) or any(len(row) == len(header) or reach(row) > len(header) for row in body):
         length = len(header)
+    require_header(f"{label}, line {ends[at] + 1}", header, body)
+    if spaced and separator == "," and at == 1 and len(rows[0]) == 1 and reach(rows[0]):
+        raise UserError(
+            f"{label}: {rows[0][0]!r} may be a title, or the header of one column whose values hold commas. "
+            "Put an empty line below a title, or give --separator tab for one column."
+        )
     notes = [SEPARATORS.get(separator, f"separator {separator!r}")] if length > 1 else []
     notes += header_note(rows, at, f"line {ends[at] + 1}")
     return _Layout(separator, spaced, header, ends[at + 1], length, notes)
@@ -165,10 +176,14 @@ def _checked_rows(label: str, body: bytes, layout: _Layout) -> Iterator[tuple[in
             _check_quotes(f"{label}, line {place}", own, layout.separator, layout.spaced)
         if len(row) != layout.row_length or any(row[len(layout.header) :]):
             if reach(row):
+                remedy = (
+                    "Add the missing cells, delete the line if it is no record"
+                    if len(row) < len(layout.header)
+                    else f"Put quotes round a value that holds {layout.separator!r}"
+                )
                 raise UserError(
                     f"{label}, line {place}: this row has {counted(len(row), 'cell')}, but the header has "
-                    f"{len(layout.header)}. Put quotes round a value that holds {layout.separator!r}, "
-                    "or name the separator with --separator."
+                    f"{len(layout.header)}. {remedy}, or name the separator with --separator."
                 )
             row = [""] * layout.row_length
         yield place, row

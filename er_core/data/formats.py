@@ -12,7 +12,7 @@ from er_core.data.cells import cell_text, column_text, texts
 from er_core.data.decoding import read_text
 from er_core.data.formulas import unescape_formulas
 from er_core.data.grid import Grid, ReadOptions, check_width, counted, listed, make_grid
-from er_core.data.header import SAMPLE_ROWS, find_header, header_note
+from er_core.data.header import SAMPLE_ROWS, find_header, header_note, require_header
 from er_core.errors import UserError
 
 
@@ -42,9 +42,10 @@ def read_parquet(path: Path, options: ReadOptions) -> Grid:
 
 def read_json_lines(path: Path, options: ReadOptions) -> Grid:
     text, encoding = read_text(path, options.encoding)
-    is_list = text.lstrip().startswith("[")
+    whole = _parse_json(path.name, text, 1) if text.lstrip().startswith("[") else _wrapped(path, text)
+    is_list = whole is not None
     unit = "record" if is_list else "line"
-    records = dict(enumerate(_parse_json(path.name, text, 1), 1) if is_list else _json_lines(path.name, text))
+    records = dict(_json_lines(path.name, text) if whole is None else enumerate(whole, 1))
     for place, record in records.items():
         if not isinstance(record, dict):
             raise UserError(f'{path.name}, {unit} {place}: expected an object, such as {{"name": "Ann"}}.')
@@ -56,6 +57,23 @@ def read_json_lines(path: Path, options: ReadOptions) -> Grid:
         raise UserError(f"{path.name} holds a \\u escape that is half a character ({error}).") from error
     notes = ["JSON" if is_list else "JSON Lines", encoding]
     return make_grid(path.name, names, columns, notes, list(records), unit)
+
+
+def _wrapped(path: Path, text: str) -> list[Any] | None:
+    """The records of a .json file such as {"data": [...]}, which would otherwise be one record."""
+    try:
+        whole = json.loads(text) if path.name.lower().removesuffix(".gz").endswith(".json") else None
+    except json.JSONDecodeError:
+        return None  # JSON Lines, whose faults are reported by line
+    if not isinstance(whole, dict) or not whole:
+        return None
+    lists = [key for key, value in whole.items() if isinstance(value, list) and dict in map(type, value)]
+    if lists and len(whole) == 1:
+        return whole[lists[0]]
+    if lists or all(isinstance(value, dict | list) for value in whole.values()):
+        remedy = f"Save only the list under {lists[0]!r}" if lists else "Save a list with an object for each"
+        raise UserError(f"{path.name} is one JSON object, and not a list of records. {remedy}.")
+    return None
 
 
 def _json_lines(label: str, text: str) -> Iterator[tuple[int, Any]]:
@@ -81,11 +99,15 @@ def read_spreadsheet(path: Path, options: ReadOptions) -> Grid:
     try:
         rows, notes = _read_sheet(path, options.sheet)
     except CalamineError as error:
-        raise UserError(f"{path.name} cannot be read as a spreadsheet: {error}") from error
+        raise UserError(
+            f"{path.name} cannot be read as a spreadsheet: {error}. If a spreadsheet program opens it, "
+            "save it from there as .xlsx or CSV."
+        ) from error
     sample = [[cell_text(value) for value in row] for row in rows[:SAMPLE_ROWS]]
     at = find_header(sample)
     if at is None:
         raise UserError(f"{path.name} ({notes[0]}) is empty.")
+    require_header(f"{path.name}, row {at + 1}", sample[at], sample[at + 1 :])
     notes = [path.suffix[1:].lower(), *notes, *header_note(sample, at, f"row {at + 1}")]
     body = rows[at + 1 :]
     columns = [unescape_formulas(texts(row[column] for row in body)) for column in range(len(sample[at]))]

@@ -98,6 +98,9 @@ def make_grid(
     if skip_empty_rows and (empty := _empty_rows(cells)).size:
         cells = cells.drop(index=empty)
         notes = [*notes, f"{counted(empty.size, 'empty row')} skipped"]
+    if skip_empty_rows and len(kept) > 1 and (again := _headers(cells, [header[at] for at in kept])).size:
+        cells = cells.drop(index=again)
+        notes = [*notes, f"{counted(again.size, 'repeated header')} skipped"]
     grid = Grid(cells, label, unit, tuple(notes), tuple(header[at] for at in kept), skip_empty_rows)
     _check_cell_lengths(grid)
     return grid
@@ -124,6 +127,15 @@ def _empty_rows(cells: pd.DataFrame) -> pd.Index:
         if not len(cells):
             break
         cells = cells[is_blank(cells[name])]
+    return cells.index
+
+
+def _headers(cells: pd.DataFrame, header: Sequence[str]) -> pd.Index:
+    """The rows that repeat the header, as where exports were joined, each with its byte-order mark."""
+    for column, name in reversed(list(zip(cells.columns, header, strict=True))):
+        if not len(cells):
+            break
+        cells = cells[cells[column].isin([name, f"\ufeff{name}", f'\ufeff"{name}"'])]
     return cells.index
 
 

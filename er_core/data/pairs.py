@@ -9,6 +9,7 @@ from er_core.errors import UserError
 
 LEFT_ID = ("left_id", "ltable_id")
 RIGHT_ID = ("right_id", "rtable_id")
+SOURCES = ("left_source", "right_source")
 ENTITY = ("entity", "entity_id")
 
 # What 1 and 0 become on the way through a spreadsheet or a data frame, and what people type instead.
@@ -35,12 +36,12 @@ def read_labels(source: Source, keep: tuple[str, ...] = (), blank: int | None = 
         labels = labels.reindex(grid.cells.index, fill_value=blank)
     rows = labels.index
     pairs = _required(grid, rows, left_id=left, right_id=right).assign(label=labels)
-    pairs = pairs.assign(**_optional(grid, rows, "left_source", "right_source"), line=rows.to_numpy("int64"))
+    pairs = pairs.assign(**_optional(grid, rows, *SOURCES), line=rows.to_numpy("int64"))
     return pairs.assign(**_optional(grid, rows, *keep)).reset_index(drop=True)
 
 
 def read_truth(source: Source) -> pd.DataFrame:
-    """Either matching pairs, `left_id, right_id`, or entities, `source, id, entity`; `source` may be ""."""
+    """Either matching pairs, `left_id, right_id` and any sources, or entities, `source, id, entity`."""
     grid = read_grid(source, ReadOptions())
     id_column, entity, label = grid.find_column("id"), grid.find_column(*ENTITY), grid.find_column("label")
     if id_column and entity:
@@ -50,7 +51,9 @@ def read_truth(source: Source) -> pd.DataFrame:
     if label:
         labels = _labels(grid, label)
         rows = labels.index[labels == 1]
-    return _required(grid, rows, left_id=left, right_id=right).drop_duplicates(ignore_index=True)
+    sources = _optional(grid, rows, *filter(grid.find_column, SOURCES))
+    pairs = _required(grid, rows, left_id=left, right_id=right).assign(**sources)
+    return pairs.drop_duplicates(ignore_index=True)
 
 
 def pair_columns(grid: Grid) -> tuple[str, str]:

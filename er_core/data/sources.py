@@ -31,6 +31,11 @@ _READERS: dict[str, Callable[[Path, ReadOptions], Grid]] = {
 }
 
 
+def has_own_format(path: Path) -> bool:
+    """Whether the name is that of something other than CSV."""
+    return path.suffix.lower() in _READERS
+
+
 def read_grid(source: Source, options: ReadOptions) -> Grid:
     """Any input as text, with no demands on its ids. An option that its format has no use for is ignored."""
     if isinstance(source, pd.DataFrame):

@@ -54,6 +54,8 @@ def read_table(source: Source, options: ReadOptions = _DEFAULTS) -> Table:
         raise UserError(f"{grid.label} has no records.")
     if grid.typed_by_hand:
         grid = without_totals(grid)
+        if options.separator is None:
+            _refuse_packed_rows(grid)
     id_column = grid.require_column(options.id_column) if options.id_column else grid.find_column("id")
     if id_column is None:
         records, ids, note = grid.cells, _content_ids(grid.cells), "ids made from each row's content"
@@ -77,9 +79,22 @@ def read_table(source: Source, options: ReadOptions = _DEFAULTS) -> Table:
 
 
 def _with_ids_as_column(frame: pd.DataFrame, name: str) -> pd.DataFrame:
-    in_index = str(frame.index.name).casefold() == name.casefold()
+    levels = [level for level in frame.index.names if str(level).casefold() == name.casefold()]
     in_columns = any(str(column).casefold() == name.casefold() for column in frame.columns)
-    return frame.reset_index() if in_index and not in_columns else frame
+    return frame.reset_index(levels[0]) if levels and not in_columns else frame
+
+
+def _refuse_packed_rows(grid: Grid) -> None:
+    """A spreadsheet that expects another separator opens a CSV file as one column, and saves it so."""
+    if grid.cells.shape[1] > 1:
+        return
+    name, cells = str(grid.cells.columns[0]), grid.cells.iloc[:, 0]
+    for sign in ",;\t":
+        if sign in name.replace(", ", "") and (cells.str.count(sign) >= name.count(sign)).all():
+            raise UserError(
+                f"{grid.label} has each whole row in one cell, such as {name[:60]!r}. Split the cells at "
+                f"{sign!r}, as a spreadsheet's Text to Columns does, or use the file that it was made from."
+            )
 
 
 def _checked_ids(grid: Grid, column: str) -> pd.Index:

@@ -8,6 +8,7 @@ import pandas as pd
 from er_core.data.grid import Grid
 
 _LABEL = re.compile(r"(grand )?(totals?|totale|totaal|sum|summe|suma|somme|gesamt):?", re.IGNORECASE)
+_DECORATION = ".,'’ \u00a0\u202f$€£¥"
 _FEWEST_ADDED = 2
 _ROUNDING = 0.005
 
@@ -18,8 +19,17 @@ def without_totals(grid: Grid) -> Grid:
     filled = last[last != ""]
     if len(filled) < 2 or not _LABEL.fullmatch(filled.iloc[0]):
         return grid
-    for name, total in pd.to_numeric(filled.iloc[1:], errors="coerce").items():
-        numbers = pd.to_numeric(above[name], errors="coerce")
-        if numbers.count() < _FEWEST_ADDED or not abs(numbers.sum() - total) <= _ROUNDING:
+    for name, total in filled.iloc[1:].items():
+        if not any(_is_sum(total, above[name], point) for point in ".,"):
             return grid
     return replace(grid, cells=above, notes=(*grid.notes, f"totals on {grid.unit} {last.name} skipped"))
+
+
+def _is_sum(total: str, cells: pd.Series, point: str) -> bool:
+    """With this decimal point, and whatever separates thousands or names the currency."""
+    digits = pd.concat([cells, pd.Series([total])]).str.replace(
+        f"[{_DECORATION.replace(point, '')}]", "", regex=True
+    )
+    numbers = pd.to_numeric(digits.str.replace(point, "."), errors="coerce")
+    added = numbers.iloc[:-1]
+    return added.count() >= _FEWEST_ADDED and bool(abs(added.sum() - numbers.iloc[-1]) <= _ROUNDING)

@@ -1,6 +1,6 @@
 """The user's labelled pairs as positions, and the pair key that outlasts a spreadsheet."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -92,7 +92,8 @@ def _read_one(
     rows["place"] = f"{name_of(source)}, {unit} " + rows["line"].astype("str")
     keyed = (rows[PAIR_KEY].str.strip() != "").to_numpy()
     positions = np.empty((len(rows), 2), dtype=np.int64)
-    positions[~keyed] = _by_id(rows[~keyed], records, link)
+    by_id = rows[~keyed]
+    positions[~keyed] = locate_pairs(by_id, records, link, lambda row: by_id["place"].iloc[row])
     if keyed.any():
         positions[keyed] = _by_key(rows[keyed], records, as_asked)
     left, right = np.sort(positions, axis=1).T
@@ -104,13 +105,20 @@ def _read_one(
     return answers.assign(origin=name_of(source))
 
 
-def _by_id(rows: pd.DataFrame, records: Records, link: bool) -> np.ndarray:
-    sides = []
-    for at, side in enumerate(SIDES):
-        sources = rows[f"{side}_source"].replace("", records.source_names[at] if link else "")
-        remedy = "Add the columns left_source and right_source."
-        sides.append(records.locate(rows[f"{side}_id"], sources, lambda row: rows["place"].iloc[row], remedy))
-    return np.column_stack(sides)
+def locate_pairs(
+    pairs: pd.DataFrame, records: Records, by_side: bool, where: Callable[[int], str]
+) -> np.ndarray:
+    """Two positions a row. With `by_side`, an id with no source is that of its side's table."""
+    usual = records.source_names if by_side else ["", ""]
+    if by_side and records.are_reversed(pairs["left_id"], pairs["right_id"]):
+        usual = usual[::-1]
+    remedy = "Add the columns left_source and right_source."
+    return np.column_stack(
+        [
+            records.locate(pairs[f"{side}_id"], pairs[f"{side}_source"].replace("", source), where, remedy)
+            for side, source in zip(SIDES, usual, strict=True)
+        ]
+    )
 
 
 def _by_key(rows: pd.DataFrame, records: Records, as_asked: bool) -> np.ndarray:

@@ -1,8 +1,11 @@
 """Which columns are compared: lined up, picked, ignored, or as a saved model names them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from er_core.data.arrow_text import row_texts
+from er_core.data.counters import is_counter
 from er_core.data.grid import listed, unique_names
 from er_core.data.tables import Table
 from er_core.errors import UserError
@@ -10,6 +13,8 @@ from er_core.resolve.request import Request
 
 Column = tuple[str | None, ...]
 """A lined-up column: its name in each table, or None where a table lacks it."""
+_UNNAMED = re.compile(r"column_1|Unnamed: 0")
+"""The index that pandas or R writes, as we and pandas name it."""
 
 
 def chosen_columns(tables: Sequence[Table], request: Request) -> list[Column]:
@@ -17,14 +22,39 @@ def chosen_columns(tables: Sequence[Table], request: Request) -> list[Column]:
 
     # Checked first, since lining up is already work.
     everything = [(name,) for table in tables for name in table.records.columns]
-    for option, names in (("--columns", request.columns), ("--ignore", request.ignore)):
+    # Ids are never compared, so to ignore them is no fault.
+    ids = {table.id_column.casefold() for table in tables if table.id_column}
+    ids -= {name.casefold() for (name,) in everything}
+    ignore = [name for name in request.ignore if name.casefold() not in ids]
+    for option, names in (("--columns", request.columns), ("--ignore", ignore)):
         columns_named(option, names, everything)
     columns = line_up([table.records for table in tables], request.align or None)
     picked = columns_named("--columns", request.columns, columns) or range(len(columns))
-    ignored = columns_named("--ignore", request.ignore, columns)
+    ignored = columns_named("--ignore", ignore, columns)
     if not (kept := [columns[at] for at in picked if at not in ignored]):
         raise UserError("--ignore leaves no column to compare.")
-    return kept
+    named = {name.casefold() for name in (*request.columns, *request.must_agree, *request.align)}
+    unasked = [column for column in kept if named.isdisjoint(map(str.casefold, _names(column)))]
+    counters = [column for column in unasked if _numbers_rows(tables, column)]
+    rest = [column for column in kept if column not in counters]
+    # Where little else tells the rows apart, as with the flats of one house, the numbers count.
+    return rest if counters and _tell_rows_apart(tables, rest) else kept
+
+
+def _numbers_rows(tables: Sequence[Table], column: Column) -> bool:
+    """Whether it is an id by another name, so no evidence. A named one in two tables may be a shared key."""
+    held = [(table, name) for table, name in zip(tables, column, strict=True) if name is not None]
+    if len(held) > 1 and not all(_UNNAMED.fullmatch(name) for _, name in held):
+        return False
+    return all(is_counter(table.records[name]) for table, name in held)
+
+
+def _tell_rows_apart(tables: Sequence[Table], columns: Sequence[Column]) -> bool:
+    for at, table in enumerate(tables):
+        names = [name for column in columns if (name := column[at]) is not None]
+        if not names or 2 * row_texts(table.records[names]).nunique() < len(table.records):
+            return False
+    return True
 
 
 def model_columns(tables: Sequence[Table], learned: Sequence[Column]) -> list[Column]:

@@ -13,6 +13,8 @@ from er_core.resolve.problem import Problem
 from er_core.resolve.records import Records
 
 ENTITY_ID = "entity_id"
+_NULL_WORDS = ["NULL", "null", "\\N", "N/A", "n/a", "#N/A", "NA", "NaN", "nan", "None", "-"]
+"""What exports write for an empty cell. Each may be meant, so it is taken where there is nothing else."""
 
 
 class Merged(NamedTuple):
@@ -34,6 +36,9 @@ def merge_records(problem: Problem, entity_ids: np.ndarray) -> Merged:
     ):
         cells = records.cells(column)
         chosen = suppliers(entity, cells, rank, preference)
+        if (null := cells.isin(_NULL_WORDS)).any():
+            real = suppliers(entity, cells.mask(null, ""), rank, preference)
+            chosen = np.where(real >= 0, real, chosen)
         values[name] = cells.array.take(chosen, allow_fill=True, fill_value="")
         sources[name] = addresses.take(chosen, allow_fill=True, fill_value="")
     return Merged(pd.DataFrame(values), pd.DataFrame(sources))

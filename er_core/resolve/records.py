@@ -25,6 +25,11 @@ def read_stored(path: Path) -> pd.DataFrame:
         return file.read().combine_chunks().to_pandas()
 
 
+def _loosely(ids: pd.Series) -> pd.Series:
+    """Without what a spreadsheet, a data frame or a typist changes: 007, 7.0 and " 7" are 7."""
+    return ids.str.strip().str.lower().str.replace(r"^0*(\d+)(?:[.,]0+)?$", r"\1", regex=True)
+
+
 @dataclass(frozen=True, eq=False)
 class Records:
     """A position numbers the records through the tables, from 0."""
@@ -116,18 +121,42 @@ class Records:
 
     def find(self, ids: pd.Series, sources: pd.Series | str = "") -> np.ndarray:
         """Each record's position, or UNKNOWN, or AMBIGUOUS. An empty source stands for any."""
+        return self._find([table.records.index for table in self.tables], ids, sources)
+
+    def _find(
+        self, known: Sequence[pd.Index | pd.Series], ids: pd.Series, sources: pd.Series | str
+    ) -> np.ndarray:
         found = np.full(len(ids), UNKNOWN)
-        for name, start, table in zip(self.source_names, self.starts, self.tables, strict=False):
-            rows = places_in(table.records.index, ids)
+        for name, start, own in zip(self.source_names, self.starts, known, strict=False):
+            rows = places_in(own, ids)
             here = (rows >= 0) & np.asarray((sources == name) | (sources == ""))
             found[here] = np.where(found[here] == UNKNOWN, start + rows[here], AMBIGUOUS)
         return found
+
+    def find_as_typed(self, ids: pd.Series, sources: pd.Series | str = "") -> np.ndarray:
+        """Like `find`, but an unknown id may be another spelling of a known one."""
+        found = self.find(ids, sources)
+        if not (unknown := found == UNKNOWN).any():
+            return found
+        known = [_loosely(table.records.index.to_series()) for table in self.tables]
+        if not all(own.is_unique for own in known):  # these ids do tell 7 from 007, or a from A
+            return found
+        return np.where(unknown, self._find(known, _loosely(ids), sources), found)
+
+    def are_reversed(self, left: pd.Series, right: pd.Series) -> bool:
+        """Whether pairs between two tables all name the second table's record first, beyond doubt."""
+        first, second = self.source_names
+
+        def fit(a: pd.Series, b: pd.Series) -> np.ndarray:
+            return (self.find(a, first) >= 0) & (self.find(b, second) >= 0)
+
+        return not fit(left, right).any() and bool(fit(right, left).any())
 
     def locate(
         self, ids: pd.Series, sources: pd.Series | str, where: Callable[[int], str], remedy: str
     ) -> np.ndarray:
         """Positions, or a UserError that begins with `where(row)`. `remedy` says how to give a source."""
-        found = self.find(ids, sources)
+        found = self.find_as_typed(ids, sources)
         if not len(failed := np.flatnonzero(found < 0)):
             return found
         row = int(failed[0])

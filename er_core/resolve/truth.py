@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from er_core.data.pairs import read_truth
+from er_core.data.pairs import SOURCES, read_truth
 from er_core.data.sources import Source
 from er_core.errors import UserError
 from er_core.evaluation.entities import bcubed, entities_of, pairwise, pairwise_against_links
-from er_core.resolve.answers import SIDES, name_of
+from er_core.resolve.answers import SIDES, locate_pairs, name_of
 from er_core.resolve.folder import CLUSTERS, stored_folder
 from er_core.resolve.problem import Problem
 from er_core.resolve.records import AMBIGUOUS, Records
@@ -57,9 +57,15 @@ def _pairs(problem: Problem, truth: pd.DataFrame, name: str) -> tuple[np.ndarray
     records, ids = problem.records, [truth[f"{side}_id"] for side in SIDES]
     # Two tables that share ids can only be told apart as a link's are: left, then right.
     by_side = problem.link or (len(records.tables) == 2 and AMBIGUOUS in records.find(pd.concat(ids)))
-    remedy = "Give the truth as the columns source, id and entity."
-    left, right = (
-        records.locate(ids[at], records.source_names[at] if by_side else "", lambda _: name, remedy)
-        for at in (0, 1)
-    )
-    return left, right
+    pairs = truth.assign(**{column: "" for column in SOURCES if column not in truth})
+    left, right = locate_pairs(pairs, records, by_side, lambda _: name).T
+    if not problem.link and len(left) == len(np.unique(left)) == len(records):
+        partner = right[np.argsort(left)]
+        if not ((partner[partner] == partner) | (partner[partner] == np.arange(len(left)))).all():
+            raise UserError(
+                f"{name} has one row for each record, so its second column may number entities, and not name "
+                "partners. If so, call the columns id and entity."
+            )
+    across = records.table_at(left) != records.table_at(right)
+    distinct = np.unique(np.sort([left, right], axis=0)[:, across | (not problem.link)], axis=1)
+    return distinct[0], distinct[1]

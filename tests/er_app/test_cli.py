@@ -96,3 +96,8 @@ def test_a_sweep_names_bad_data_and_an_unchanged_one_loads_no_method(served, sho
     assert "Traceback" not in done.stderr
     assert done.stdout == f"Report: {shop.parent.parent / 'out' / 'report.html'}\n"
     assert imported_by(*sweep, "shop") & (HEAVY - {"sqlalchemy"} | {"numba"}) == {"prefect"}
+
+
+def test_block_does_not_write_csv_under_a_workbooks_name(tmp_path, capsys):
+    assert main(["block", "table.csv", "--out", str(tmp_path / "pairs.xlsx")]) == 2
+    assert "block writes CSV" in capsys.readouterr().err

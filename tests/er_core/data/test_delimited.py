@@ -41,6 +41,8 @@ SAME_TABLE = {
     "empty first column": "".join("," + line for line in CLEAN.splitlines(keepends=True)),
     "spaces": CLEAN.replace(",", ", "),
     "spaces before quotes": CLEAN.replace(",", ", ").replace("Ann Lee", '"Ann Lee"'),
+    "joined exports": CLEAN.replace("\n2,", "\n\ufeffid,name,city\n2,"),
+    "notes above an empty row": "Report:,Customers,\nExported:,2024-01-01,\n,,\n" + CLEAN.replace("id", "ID"),
     "upper-case id": CLEAN.replace("id", "ID"),
 }
 
