@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from er_core.data.grid import is_blank, listed
+from er_core.data.grid import listed
 from er_core.errors import UserError
 from er_core.resolve.columns import Column, columns_named
 from er_core.resolve.records import Records
@@ -66,15 +66,13 @@ def _recency(records: Records, column: Column, name: str) -> np.ndarray:
                 f"{doubtful!r}. Write the dates as year-month-day."
             )
         # Each table on its own, or one whose dates cannot be read would silently count as the oldest.
-        unread = cells[~is_blank(cells) & when[at].isna() & (cells.str.contains(r"\d") | (not dates))]
+        unread = cells[when[at].isna() & cells.str.contains("[0-9]")]
         if len(unread) > when[at].count():
             raise UserError(
-                f"--merge: newest needs dates or numbers, and most of column {name!r} is neither in "
-                f"{table.label}, such as {unread.iloc[0]!r}."
-                if not dates
-                else f"--merge: column {name!r} holds dates, but most of it in {table.label} cannot be read "
-                f"as dates, such as {unread.iloc[0]!r}. Write the dates as year-month-day."
+                f"--merge: most of column {name!r} of {table.label} cannot be read as "
+                f"{'dates' if dates else 'dates or numbers'}, such as {unread.iloc[0]!r}. "
+                "Write dates as year-month-day."
             )
     if not any(part.count() for part in when):
-        raise UserError(f"--merge: newest needs dates or numbers, and column {name!r} is empty.")
+        raise UserError(f"--merge: newest needs dates or numbers, and column {name!r} is neither.")
     return pd.concat(when).rank(method="dense").fillna(0).to_numpy("int64")

@@ -142,7 +142,7 @@ def with_like_dates(
     changed = {}
     for name, known in zip(tables[0], expected or [False] * tables[0].shape[1], strict=True):
         if column := DateColumn.find([table[name] for table in tables], day_first, known):
-            changed[name] = column.iso()
+            changed[str(name)] = column.iso()
     return [
         table.assign(**{name: parts[at].array for name, parts in changed.items()}) if changed else table
         for at, table in enumerate(tables)

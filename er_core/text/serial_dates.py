@@ -60,5 +60,5 @@ def _coincide(serials: np.ndarray, days: np.ndarray) -> bool:
     if not (a * b).any():
         return False
     shared = np.fft.irfft(np.fft.rfft(a) * np.fft.rfft(b).conj()).round(3)
-    shifted = shared[7 * np.arange(1, _WEEKS + 1) * [[1], [-1]]]
+    shifted = shared[np.outer([7, -7], np.arange(1, _WEEKS + 1))]
     return bool(shared[0] > shifted.max() + 2 * shifted[:, :_NEAR_WEEKS].std())
