@@ -25,6 +25,8 @@ _UNSPACED_SCRIPTS = (
     "TIBETAN",
 )
 _VOICED_KANA = re.compile(".[\u3099\u309a]")
+_FOREIGN_DIGIT = re.compile(r"[^\D0-9]")
+_SPACED_THOUSANDS = r"^[-\p{Sc} ]*\d{1,3}( \d{3})+([.,]\d+)?[\p{Sc} ]*$"
 _ZERO, _FULL_STOP = ord("0"), ord(".")
 _ASCII = 128
 _CELLS_AT_ONCE = 1 << 16
@@ -107,7 +109,7 @@ def _joined(parts: list[np.ndarray]) -> np.ndarray:
 
 
 def _split_part(columns: list[pa.ChunkedArray], join_punctuation: bool) -> tuple[np.ndarray, ...]:
-    text, text_start = _code_points(columns)
+    text, text_start = _code_points(columns, join_punctuation)
     classes = np.zeros(int(text.max(initial=0)) + 1, np.uint8)
     classes[:_ASCII] = classes[text[text >= _ASCII]] = 1
     present = np.flatnonzero(classes)
@@ -141,7 +143,7 @@ def number_hashes(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarra
     return numbers, distinct[order], example
 
 
-def _code_points(columns: list[pa.ChunkedArray]) -> tuple[np.ndarray, np.ndarray]:
+def _code_points(columns: list[pa.ChunkedArray], join_thousands: bool) -> tuple[np.ndarray, np.ndarray]:
     """All cells, column by column, decomposed and in lower case; and where each starts."""
     cells = pa.chunked_array([chunk for column in columns for chunk in column.chunks], pa.large_string())
     cells = cells.combine_chunks()
@@ -153,6 +155,8 @@ def _code_points(columns: list[pa.ChunkedArray]) -> tuple[np.ndarray, np.ndarray
         lowered = pc.replace_with_mask(
             lowered, foreign, pc.split_pattern(pa.array([folded], cells.type), "\0").flatten()
         )
+    if join_thousands and (spaced := pc.match_substring_regex(lowered, _SPACED_THOUSANDS)).true_count:
+        lowered = pc.replace_with_mask(lowered, spaced, pc.replace_substring(lowered.filter(spaced), " ", ""))
     starts = np.concatenate([[0], np.cumsum(pc.utf8_length(lowered).to_numpy())])
     return np.frombuffer(_as_one(lowered, "").encode("utf-32-le"), np.uint32), starts
 
@@ -167,6 +171,7 @@ def _as_one(cells: pa.Array, between: str) -> str:
 def _fold(text: str) -> str:
     # Upper case first, so that a dotless i folds as it would in a file saved in capitals.
     text = unicodedata.normalize("NFKD", text).upper().casefold()
+    text = _FOREIGN_DIGIT.sub(lambda digit: str(int(digit[0])), text)
     if "\u3099" in text or "\u309a" in text:  # unlike an accent, a voicing mark makes another letter
         return _VOICED_KANA.sub(lambda kana: unicodedata.normalize("NFC", kana[0]), text)
     return text

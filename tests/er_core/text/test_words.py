@@ -44,7 +44,9 @@ def test_plain_words_are_runs_of_letters_and_digits(cells):
 @given(st.lists(st.text("aÉ0015-/'_.,: \u0301\u00ad", max_size=14), min_size=1, max_size=20) | cell_lists)
 def test_joined_words_follow_the_regular_expression(cells):
     word = r"[^\W_]+(?:(?:[-/'_.]|(?<=\d)[,:](?=\d))[^\W_]+)*"
-    assert words_of(cells) == [[joined(found) for found in re.findall(word, folded(cell))] for cell in cells]
+    amount = r"[- ]*\d{1,3}( \d{3})+([.,]\d+)? *"
+    texts = [folded(cell.replace(" ", "") if re.fullmatch(amount, cell) else cell) for cell in cells]
+    assert words_of(cells) == [[joined(found) for found in re.findall(word, text)] for text in texts]
 
 
 @seeded
@@ -60,10 +62,11 @@ def test_any_text_gives_the_same_words_alone_decomposed_and_in_capitals(cells):
     ("spellings", "expected"),
     [
         (["PS-LX350H", "pslx350h", "PS/LX.350H"], ["pslx350h"]),
-        (["12,50", "12.5", "１２.５"], ["12.5"]),
+        (["12,50", "12.5", "１２.５", "١٢.٥", "१२.५"], ["12.5"]),
         (["1999", "1999.0", "1999,00", "1,999", "1.999"], ["1999"]),
-        (["1,234.50", "1.234,50", "1234.5", "1234,5"], ["1234.5"]),
+        (["1,234.50", "1.234,50", "1234.5", "1234,5", "1 234,50", "1\u202f234,50\xa0€"], ["1234.5"]),
         (["1,234,567.00", "1.234.567", "1234567"], ["1234567"]),
+        (["Flat 1 234 Elm", "flat 1, 234 elm"], ["flat", "1", "234", "elm"]),
         (["José Müller", "JOSE MULLER", "Jose\u0301 Mu\u00adller"], ["jose", "muller"]),
         (["Straße", "STRASSE"], ["strasse"]),
         (["O'Brien", "O’Brien", "obrien"], ["obrien"]),
