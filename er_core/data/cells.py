@@ -9,6 +9,9 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
+NULL_WORDS = ["NULL", "null", "\\N", "N/A", "n/a", "#N/A", "NaN", "nan"]
+"""What exports write for an empty cell."""
+
 
 def cell_text(value: object) -> str:
     if isinstance(value, str):

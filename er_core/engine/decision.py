@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from er_core.clustering.linkage import APART, TOGETHER, connected, link_by_evidence, pairs_within
+from er_core.data.cells import NULL_WORDS
 from er_core.engine.job import Job
 from er_core.engine.mixture import sigmoid
 from er_core.engine.model import Model, Scores
@@ -141,8 +142,9 @@ def _labelled(labels: pd.DataFrame | None, place: np.ndarray) -> _Edges:
 
 
 def agreement_form(values: pd.Series) -> pd.Series:
-    """Stricter than the words that are compared, since A+ is not A-."""
-    return values.str.normalize("NFKC").str.casefold().str.replace(r"\s+", "", regex=True)
+    """Stricter than the words that are compared, since A+ is not A-. But 02139, 2139 and 2139.0 agree."""
+    values = values.mask(values.isin(NULL_WORDS), "").str.normalize("NFKC").str.casefold()
+    return values.str.replace(r"\s+", "", regex=True).str.replace(r"^0*(\d+)(?:\.0)?$", r"\1", regex=True)
 
 
 def entity_tags(job: Job, model: Model, must_agree: Sequence[int]) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from er_core.clustering.merging import suppliers
+from er_core.data.cells import NULL_WORDS
 from er_core.data.grid import unique_names
 from er_core.resolve.columns import all_columns, headings
 from er_core.resolve.merge_rules import preferences
@@ -13,8 +14,8 @@ from er_core.resolve.problem import Problem
 from er_core.resolve.records import Records
 
 ENTITY_ID = "entity_id"
-_NULL_WORDS = ["NULL", "null", "\\N", "N/A", "n/a", "#N/A", "NA", "NaN", "nan", "None", "-"]
-"""What exports write for an empty cell. Each may be meant, so it is taken where there is nothing else."""
+_PERHAPS_NULL = [*NULL_WORDS, "NA", "None", "-"]
+"""Each may be meant, so it is taken where there is nothing else."""
 
 
 class Merged(NamedTuple):
@@ -36,7 +37,7 @@ def merge_records(problem: Problem, entity_ids: np.ndarray) -> Merged:
     ):
         cells = records.cells(column)
         chosen = suppliers(entity, cells, rank, preference)
-        if (null := cells.isin(_NULL_WORDS)).any():
+        if (null := cells.isin(_PERHAPS_NULL)).any():
             real = suppliers(entity, cells.mask(null, ""), rank, preference)
             chosen = np.where(real >= 0, real, chosen)
         values[name] = cells.array.take(chosen, allow_fill=True, fill_value="")

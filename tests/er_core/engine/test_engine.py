@@ -7,6 +7,7 @@ from sklearn.metrics.cluster import pair_confusion_matrix
 
 import er_core
 from er_core.data.generator import generate
+from er_core.engine.decision import agreement_form
 from er_core.errors import UserError
 
 
@@ -184,6 +185,11 @@ def test_must_agree_holds_across_a_whole_entity(people):
     entity = entities(er_core.dedupe(table, must_agree="blood"))[table["id"]].to_numpy()
     assert table[groups != ""].groupby(entity[groups != ""])["blood"].nunique().max() == 1
     assert len(set(entity)) < 0.9 * len(table)
+
+
+def test_must_agree_survives_what_an_export_does_to_a_value():
+    cells = pd.Series(["02139", "2139", "2139.0", "2139.05", "000", "0A1", "NULL", "NA"])
+    assert agreement_form(cells).tolist() == ["2139", "2139", "2139", "2139.05", "0", "0a1", "", "na"]
 
 
 def test_a_higher_threshold_merges_less(people):
