@@ -30,15 +30,12 @@ def run(arguments: argparse.Namespace) -> int:
     refuse_overwriting(arguments.out, [arguments.left, arguments.right])
     if has_own_format(arguments.out):
         raise UserError(f"block writes CSV, so {arguments.out.name} would not open. End the name in .csv.")
-    options, others = read_options(arguments, 2)
-    if options != others:
-        raise UserError("block reads both tables the same way. Give each read option once.")
     candidates = block(
         arguments.left,
         arguments.right,
         k=arguments.k,
         blocker=arguments.blocker,
-        options=options,
+        options=read_options(arguments, 1 if arguments.right is None else 2),
     )
     write_csv(candidates, arguments.out)
     print(f"Wrote {len(candidates):,} candidate pairs to {arguments.out}")

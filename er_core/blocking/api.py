@@ -1,6 +1,6 @@
 """`er_core.block`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -17,18 +17,21 @@ def block(
     k: int = 10,
     blocker: str = DEFAULT_BLOCKER,
     settings: Mapping[str, Any] | None = None,
-    options: ReadOptions | None = None,
+    options: ReadOptions | Sequence[ReadOptions] | None = None,
 ) -> pd.DataFrame:
     """The k most similar records for each record of `left`: `left_id, right_id, rank, score`.
 
-    They come from `right` or, with one table, from the other records of `left`.
+    They come from `right` or, with one table, from the other records of `left`. `options` are
+    one for both tables, or one for each.
     """
     if not 1 <= k <= MAX_K:
         raise UserError(f"k must be between 1 and {MAX_K}, not {k}.")
     method = BLOCKERS.create(blocker, settings)
-    options = options or ReadOptions()
-    queries = read_table(left, options)
-    corpus = queries if right is None else read_table(right, options)
+    each = list(options) if isinstance(options, Sequence) else [options or ReadOptions()]
+    if not 1 <= len(each) <= 1 + (right is not None):
+        raise UserError("Give read options once, or once for each table.")
+    queries = read_table(left, each[0])
+    corpus = queries if right is None else read_table(right, each[-1])
     candidates = method.block(queries.records, None if right is None else corpus.records, k)
     for column, table in (("left_id", queries), ("right_id", corpus)):
         if not pd.api.types.is_string_dtype(table.original_ids):

@@ -101,3 +101,10 @@ def test_a_sweep_names_bad_data_and_an_unchanged_one_loads_no_method(served, sho
 def test_block_does_not_write_csv_under_a_workbooks_name(tmp_path, capsys):
     assert main(["block", "table.csv", "--out", str(tmp_path / "pairs.xlsx")]) == 2
     assert "block writes CSV" in capsys.readouterr().err
+
+
+def test_block_takes_a_read_option_for_each_table(own_workspace):
+    (own_workspace / "a.csv").write_text("sku,name\na1,red kettle\na2,blue lamp\n")
+    (own_workspace / "b.csv").write_text("item,name\nb1,lamp blue\nb2,kettle red\n")
+    assert main(["block", "a.csv", "b.csv", "--id", "sku", "--id", "item", "-k", "1", "--out", "p.csv"]) == 0
+    assert dict(pd.read_csv("p.csv").to_numpy()[:, :2]) == {"a1": "b2", "a2": "b1"}
