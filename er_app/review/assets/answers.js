@@ -6,9 +6,13 @@ import { action, call } from "./server.js";
 
 const root = el("section", { class: "narrow" });
 let offset = 0;
+let shown = "";
 
 async function load() {
   const page = await call("answers", { offset });
+  const wanted = JSON.stringify(page);
+  if (wanted === shown) return; // drawing it again could swallow a click
+  shown = wanted;
   const turn = (to) => {
     offset = to;
     return load();

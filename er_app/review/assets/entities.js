@@ -19,6 +19,7 @@ const [askPage, askEntity] = [latestOnly(), latestOnly()];
 let offset = 0;
 let focus = null; // an entity is followed by one of its records, since entities change as the model learns
 let shown = "";
+let listed = "";
 let typing;
 
 function typed() {
@@ -36,7 +37,9 @@ async function list(from, scrolled) {
       el("button", { "data-entity": entity_id, onclick: action(() => show(record)) },
         el("bdi", {}, record.text || record.id),
         el("small", {}, counted(size, "record"), weakest !== null && ` · weakest pair ${weakest.toFixed(2)}`)));
-  fill(found, el("ul", {}, page.rows.map(row)), pager(page, (to) => list(to, 0), "entity", "entities"));
+  const wanted = JSON.stringify(page);
+  if (wanted !== listed) fill(found, el("ul", {}, page.rows.map(row)), pager(page, (to) => list(to, 0), "entity", "entities"));
+  listed = wanted;
   found.firstChild.scrollTop = scrolled;
   markCurrent();
 }
