@@ -25,7 +25,7 @@ def read_json(path: Path) -> dict[str, Any]:
         raise UserError(f"{path} is missing or damaged.") from error
     version = content.pop("format_version", None) if isinstance(content, dict) else None
     if version != FORMAT_VERSION:
-        raise UserError(f"{path} has format version {version}; this release reads {FORMAT_VERSION}.")
+        raise UserError(f"{path} has format version {version!r}; this release reads {FORMAT_VERSION}.")
     return content
 
 

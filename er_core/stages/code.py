@@ -77,7 +77,7 @@ def _source_file(module: str) -> Path | None:
 
 @cache
 def _read_module(module: str, source: Path) -> tuple[str, frozenset[str]]:
-    """A module's digest, and what it imports anywhere, inside functions too."""
+    """The digest of a module with any JSON file of its name, and what it imports, inside functions too."""
     parent = module if source.name == "__init__.py" else module.rpartition(".")[0]
     imports: set[str] = set()
     for node in ast.walk(ast.parse(source.read_bytes() if source.suffix == ".py" else "")):
@@ -90,4 +90,5 @@ def _read_module(module: str, source: Path) -> tuple[str, frozenset[str]]:
             case ast.Call(ast.Name(call) | ast.Attribute(attr=call), [ast.Constant(str(name)), *_]):
                 if call in IMPORTERS:
                     imports.add(resolve_name(name, parent))
-    return digest_file(source), frozenset(imports)
+    files = filter(Path.is_file, [source, source.with_suffix(".json")])
+    return "".join(map(digest_file, files)), frozenset(imports)

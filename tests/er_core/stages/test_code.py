@@ -45,7 +45,7 @@ def test_a_fingerprint_covers_libraries_imported_by_name_and_what_libraries_requ
     assert fingerprint["python"] == platform.python_version()
 
 
-def test_a_stage_is_computed_again_when_a_library_behind_a_helper_changes(tmp_path):
+def test_a_stage_is_computed_again_when_a_helpers_library_or_weights_change(tmp_path):
     def install(name, number, requires=""):
         (tmp_path / f"{name}.dist-info").mkdir(exist_ok=True)
         (tmp_path / f"{name}.dist-info" / "METADATA").write_text(
@@ -69,4 +69,6 @@ def test_a_stage_is_computed_again_when_a_library_behind_a_helper_changes(tmp_pa
     install("unrelated", 1)
     assert reused()
     install("indirect", 2)
+    assert not reused()
+    (tmp_path / "helper.json").write_text("[0.5]")
     assert not reused()
