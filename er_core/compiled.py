@@ -20,6 +20,7 @@ from numba.core.runtime import rtsys
 from numba.extending import is_jitted
 
 from er_core import instructions
+from er_core.container import cores_within_quota
 from er_core.workspace import home
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -102,11 +103,7 @@ def inline(function: F) -> F:
 def thread_count() -> int:
     """`NUMBA_NUM_THREADS`, or the cores that this process may use. In a worker, its share of those."""
     threads = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-    if os.environ.get("NUMBA_NUM_THREADS"):
-        return threads
-    from joblib import cpu_count  # unlike numba, it sees a container's quota
-
-    return min(threads, cpu_count())
+    return threads if os.environ.get("NUMBA_NUM_THREADS") else cores_within_quota(threads)
 
 
 def map_ranges(work: Callable[[int, int], T], size: int, step: int) -> list[T]:

@@ -1,15 +1,12 @@
 """The environment variables that say where stages run, and for how long."""
 
 import os
-from contextlib import suppress
-from pathlib import Path
 
+from er_core.container import cores_within_quota, memory_within_limit
 from er_core.errors import UserError
 
 MEMORY_FOR_A_WORKER = 3 * 2**30
 DEFAULT_STAGE_TIMEOUT = 6 * 3600
-MEMORY_LIMIT_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-"""Where a container sees its limit, under cgroups v2 and v1."""
 
 
 def scheduler_address(given: str | None) -> str | None:
@@ -26,23 +23,14 @@ def stage_timeout() -> int:
 
 def worker_count() -> int:
     """`ERFLOW_WORKERS`: how many stages run at once on this machine. 0 keeps them in the flow's process."""
-    return min(core_count(), _whole_number("ERFLOW_WORKERS", max(1, _memory() // MEMORY_FOR_A_WORKER)))
+    memory = memory_within_limit(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    return min(core_count(), _whole_number("ERFLOW_WORKERS", max(1, memory // MEMORY_FOR_A_WORKER)))
 
 
 def core_count() -> int:
     """As `compiled.thread_count`, whose import of numba would slow a sweep that has nothing to compute."""
-    from joblib import cpu_count
-
-    return _whole_number("NUMBA_NUM_THREADS", cpu_count()) or 1
-
-
-def _memory() -> int:
-    """The machine's bytes, or its container's."""
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    for file in MEMORY_LIMIT_FILES:
-        with suppress(OSError, ValueError):  # "max" is no limit
-            limits.append(int(Path(file).read_text()))
-    return min(limits)
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return _whole_number("NUMBA_NUM_THREADS", cores_within_quota(allowed or 1)) or 1
 
 
 def _whole_number(variable: str, default: int) -> int:

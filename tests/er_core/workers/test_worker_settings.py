@@ -1,5 +1,3 @@
-import builtins
-import io
 import os
 
 import numba
@@ -15,24 +13,13 @@ GB = 2**30
 @pytest.fixture
 def cgroup(tmp_path, monkeypatch):
     """A host of 64 cores and 16 GB, and the folder that stands for its /sys/fs/cgroup."""
-
-    def redirected(function):
-        def call(path, *arguments, **options):
-            if str(path).startswith("/sys/fs/cgroup/"):
-                path = tmp_path / str(path).removeprefix("/sys/fs/cgroup/")
-            return function(path, *arguments, **options)
-
-        return call
-
-    for module, name in [(builtins, "open"), (io, "open"), (os.path, "exists")]:
-        monkeypatch.setattr(module, name, redirected(getattr(module, name)))
+    monkeypatch.setattr("er_core.container._CGROUP", tmp_path)
     monkeypatch.setattr(os, "cpu_count", lambda: 64)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)), raising=False)
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 64)
     host, real = {"SC_PHYS_PAGES": 2**22, "SC_PAGE_SIZE": 2**12}, os.sysconf
     monkeypatch.setattr(os, "sysconf", lambda name: host.get(name) or real(name))
-    for name in ("NUMBA_NUM_THREADS", "LOKY_MAX_CPU_COUNT"):
-        monkeypatch.delenv(name, raising=False)
+    monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
     for folder in ("cpu", "memory"):
         (tmp_path / folder).mkdir()
     return tmp_path
