@@ -155,10 +155,18 @@ def _code_points(columns: list[pa.ChunkedArray], join_thousands: bool) -> tuple[
         lowered = pc.replace_with_mask(
             lowered, foreign, pc.split_pattern(pa.array([folded], cells.type), "\0").flatten()
         )
-    if join_thousands and (spaced := pc.match_substring_regex(lowered, _SPACED_THOUSANDS)).true_count:
+    if join_thousands and _has_space_between_digits(lowered):
+        spaced = pc.match_substring_regex(lowered, _SPACED_THOUSANDS)
         lowered = pc.replace_with_mask(lowered, spaced, pc.replace_substring(lowered.filter(spaced), " ", ""))
     starts = np.concatenate([[0], np.cumsum(pc.utf8_length(lowered).to_numpy())])
     return np.frombuffer(_as_one(lowered, "").encode("utf-32-le"), np.uint32), starts
+
+
+def _has_space_between_digits(cells: pa.Array) -> bool:
+    """A look at the bytes, which spares most tables a slow pattern."""
+    text = np.frombuffer(cells.buffers()[2], np.uint8)
+    is_digit = text - np.uint8(_ZERO) < 10
+    return bool((is_digit[:-2] & (text[1:-1] == ord(" ")) & is_digit[2:]).any())
 
 
 def _as_one(cells: pa.Array, between: str) -> str:
