@@ -10,10 +10,26 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 32
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
     return context.make_array(array_type)(context, builder, array).data
+
+
+def _row(builder: Any, address: Any, row: int) -> Any:
+    rows = builder.bitcast(address, _VECTOR.as_pointer())
+    return builder.load(builder.gep(rows, [cgutils.int32_t(row)]), align=4)
+
+
+def _store(builder: Any, vector: Any, address: Any) -> None:
+    builder.store(vector, builder.bitcast(address, _VECTOR.as_pointer()), align=4)
+
+
+def _scaled(builder: Any, vector: Any, factor: Any) -> Any:
+    first = builder.insert_element(_VECTOR(None), factor, cgutils.int32_t(0))
+    spread = builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, LANES)(None))
+    return builder.fmul(vector, spread)
 
 
 @intrinsic
@@ -47,24 +63,15 @@ prefetch = cast(Callable[[np.ndarray, Any], None], _prefetch)
 @intrinsic
 def _tally(_typing_context: Any, totals: Any, effect: Any, amount: Any, count: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        vector = ir.VectorType(ir.FloatType(), LANES)
         target, rows = (
-            builder.bitcast(_address(context, builder, *array), vector.as_pointer())
-            for array in zip(signature.args[:2], values[:2], strict=True)
+            _address(context, builder, *array) for array in zip(signature.args[:2], values[:2], strict=True)
         )
-
-        def scaled(row: int, factor: Any) -> Any:
-            first = builder.insert_element(vector(None), factor, cgutils.int32_t(0))
-            spread = builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, LANES)(None))
-            return builder.fmul(builder.load(builder.gep(rows, [cgutils.int32_t(row)]), align=4), spread)
-
-        total = builder.fadd(
-            builder.load(target, align=4), builder.fadd(scaled(0, values[2]), scaled(1, values[3]))
+        added, counted, highest = (
+            _scaled(builder, _row(builder, rows, row), factor)
+            for row, factor in enumerate([values[2], values[3], values[2]])
         )
-        highest = scaled(2, values[2])
-        builder.store(
-            builder.select(builder.fcmp_ordered(">", total, highest), total, highest), target, align=4
-        )
+        total = builder.fadd(_row(builder, target, 0), builder.fadd(added, counted))
+        _store(builder, builder.select(builder.fcmp_ordered(">", total, highest), total, highest), target)
 
     return numba.void(totals, effect, numba.float32, numba.float32), emit
 
@@ -74,3 +81,22 @@ tally = cast(Callable[[np.ndarray, np.ndarray, Any, Any], None], _tally)
 
 Both arrays are contiguous float32, and `LANES` wide.
 """
+
+
+@intrinsic
+def _add_product(_typing_context: Any, totals: Any, inputs: Any, weights: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        target, factors, rows = (
+            _address(context, builder, *array) for array in zip(signature.args, values, strict=True)
+        )
+        sums = [_row(builder, target, 0), _VECTOR(None)]  # two, so that one need not wait for the other
+        for row in range(LANES):
+            factor = builder.load(builder.gep(factors, [cgutils.int32_t(row)]))
+            sums[row % 2] = builder.fadd(sums[row % 2], _scaled(builder, _row(builder, rows, row), factor))
+        _store(builder, builder.fadd(*sums), target)
+
+    return numba.void(totals, inputs, weights), emit
+
+
+add_product = cast(Callable[[np.ndarray, np.ndarray, np.ndarray], None], _add_product)
+"""`totals += inputs @ weights`, held in registers. All are contiguous float32, and `LANES` each way."""

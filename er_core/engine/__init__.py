@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     from er_core.engine.explanation import explain, word_marks
     from er_core.engine.job import Job
     from er_core.engine.learning import learn
-    from er_core.engine.model import Model, Scores, score
+    from er_core.engine.model import Model
     from er_core.engine.questions import most_instructive, pairs_weighed
+    from er_core.engine.scoring import Scores, score
 
 __all__ = [
     "Candidates", "Contradiction", "Decision", "Job", "Model", "Scores",
@@ -28,8 +29,9 @@ _HOMES = {
     "explanation": ("explain", "word_marks"),
     "job": ("Job",),
     "learning": ("learn",),
-    "model": ("Model", "Scores", "score"),
+    "model": ("Model",),
     "questions": ("most_instructive", "pairs_weighed"),
+    "scoring": ("Scores", "score"),
 }
 
 

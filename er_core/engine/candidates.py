@@ -25,6 +25,18 @@ class Candidates:
     right: np.ndarray
     cosine: np.ndarray
 
+    def __getitem__(self, chosen: slice | np.ndarray) -> "Candidates":
+        return Candidates(self.left[chosen], self.right[chosen], self.cosine[chosen])
+
+    def sample(self, size: int) -> tuple["Candidates", np.ndarray]:
+        """About so many, and how many each stands for. Close pairs are favoured: a few matches may hide."""
+        if len(self.left) <= size:
+            return self, np.ones(len(self.left))
+        chance = np.square(np.square(self.cosine)) + 0.02
+        chance *= size / float(chance.sum(dtype=float))
+        drawn = np.flatnonzero(np.random.default_rng(0).random(len(chance)) < chance)
+        return self[drawn], 1 / chance[drawn].clip(max=1).astype(float)
+
     def save(self, folder: Path) -> None:
         write_arrays(folder, asdict(self))
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from er_core.compiled import inline, lean_kernel
 from er_core.engine.column_roles import ColumnRoles
+from er_core.engine.impression import ColumnLayers, form_impression, impression_scratch
+from er_core.instructions import LANES
 from er_core.matching.features import F, Scratch, empty_features, fill_features, scratch_for
 from er_core.matching.profile import Profile
 from er_core.matching.records import Records
@@ -30,6 +32,8 @@ class Comparison(NamedTuple):
     """How rare the rarest code is that both records hold."""
     outright: np.ndarray
     """OTHER_NAME if a name differs by more than its spelling, plus OTHER_DATE if a fixed date does."""
+    impression: np.ndarray
+    """What the second opinion's first layers make of the pair. Empty if it is not asked."""
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
@@ -42,6 +46,7 @@ def compare(
     left: np.ndarray,
     right: np.ndarray,
     features: np.ndarray | None = None,
+    layers: ColumnLayers | None = None,
 ) -> Comparison:
     """`features` is filled with those of the pairs. Without it they never leave the processor's cache."""
     profile, shape = records.profile, (len(left), len(roles.share))
@@ -53,10 +58,14 @@ def compare(
         rival_codes=np.zeros(len(left), np.float32),
         shared_code=np.zeros(len(left), np.float32),
         outright=np.empty(len(left), np.uint8),
+        impression=np.empty((len(left) if layers else 0, LANES), np.float32),
     )
     features = empty_features(profile, _PAIRS_IN_CACHE) if features is None else features
     nats = float(np.log(records.whole.rows + 1))
-    _compare_in_batches(profile, left, right, scratch_for(profile, left, right), features, nats, roles, pairs)
+    room = scratch_for(profile, left, right), impression_scratch()
+    _compare_in_batches(
+        profile, left, right, room, features, nats, roles, layers or ColumnLayers.none(), pairs
+    )
     return pairs
 
 
@@ -65,17 +74,22 @@ def _compare_in_batches(
     profile: Profile,
     left: np.ndarray,
     right: np.ndarray,
-    room: Scratch,
+    room: tuple[Scratch, np.ndarray],
     features: np.ndarray,
     nats: float,
     roles: ColumnRoles,
+    layers: ColumnLayers,
     pairs: Comparison,
 ) -> None:
     for first in range(0, len(left), max(len(features), 1)):
         batch = features[: len(left) - first]
-        fill_features(profile, left, right, first, room, batch)
+        fill_features(profile, left, right, first, room[0], batch)
         for at in range(len(batch)):
             _compare(batch[at], nats, roles, profile.is_date, pairs, first + at)
+            if len(pairs.impression):
+                form_impression(
+                    layers, batch[at], pairs.level[first + at], room[1], pairs.impression[first + at]
+                )
 
 
 @inline
@@ -83,7 +97,7 @@ def _compare(
     features: np.ndarray, nats: float, roles: ColumnRoles, is_date: np.ndarray, pairs: Comparison, pair: int
 ) -> None:
     """The surprise is already that of equal values."""
-    levels, surprise, conflict, rival_codes, shared_code, outright = pairs
+    levels, surprise, conflict, rival_codes, shared_code, outright, _ = pairs
     columns = len(is_date)
     against, other_name, other_date = 0.0, False, False
     for column in range(columns):

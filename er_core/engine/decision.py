@@ -1,7 +1,7 @@
 """From scores to entities, within the user's labels and rules."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +11,12 @@ from er_core.clustering.linkage import APART, TOGETHER, connected, link_by_evide
 from er_core.data.cells import NULL_WORDS
 from er_core.engine.job import Job
 from er_core.engine.mixture import sigmoid
-from er_core.engine.model import Model, Scores
+from er_core.engine.model import Model
 from er_core.engine.relation import has_one_partner
+from er_core.engine.scoring import Scores
 from er_core.errors import UserError
 
-_MEAN_NEEDED = 0.8
+_MEAN_NEEDED = 0.7
 """Two groups join if their pairs average this share of the threshold: sparse records have many weak pairs."""
 _MEAN_TO_LOOK = 0.3
 _MOST_LOOKS, _UNSCORED_SHARE = 6, 0.02
@@ -170,9 +171,9 @@ def _copies(job: Job, model: Model, rows: np.ndarray, tags: np.ndarray) -> _Edge
     usual = [np.median(side) for side in np.split(filled, [records.split]) if len(side)]
     is_full = filled[copied] >= _FULL_ENOUGH * np.array(usual)[(copied >= records.split).astype(int)]
     probability = np.zeros(records.rows)
-    probability[copied] = np.where(
-        is_full, _BELOW_CERTAIN, sigmoid(model.mixture.pair_odds(job, copied, copied))
-    )
+    # The second opinion was trained on records that differ.
+    odds = replace(model.mixture, second_opinion=None).pair_odds(job, copied, copied)
+    probability[copied] = np.where(is_full, _BELOW_CERTAIN, sigmoid(odds))
     places = np.flatnonzero(np.isin(rows, copied))
     _, first, kind = np.unique(
         np.column_stack([rows[places], tags[places]]), axis=0, return_index=True, return_inverse=True

@@ -6,21 +6,26 @@ occurs in matches over how often it occurs in random pairs, and a shared value w
 
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from er_core.compiled import kernel, lean_kernel
 from er_core.engine.column_roles import ColumnRoles
 from er_core.engine.comparison import DIFFERENT, EQUAL, MISSING, Comparison, compare
 from er_core.engine.job import Job
 from er_core.engine.relatives import (
     EVEN_MIX,
     coincidence_share,
+    conflict_likelihoods,
     duplicate_odds,
     duplicate_share,
     fit_mix,
-    profile_likelihoods,
+    with_coincidence,
 )
+from er_core.engine.second_opinion import SecondOpinion, Verdict
+from er_core.storage import read_arrays, write_arrays
 
 _USUAL_LEVELS = np.array([6, 2, 2, 2, 2, 2, 7, 65, 2, 1, 1, 2, 3, 2, 1]) / 100
 """How matches are taken to agree before the table has been seen, and the pull towards that, in pairs."""
@@ -50,6 +55,7 @@ class Mixture:
     """Like `level_weights`, but against relatives: a household shares its address, not its names."""
     kin_shift: np.ndarray = field(default_factory=lambda: np.array(0.0))
     coincidence: np.ndarray = field(default_factory=lambda: np.array(1.0))
+    second_opinion: SecondOpinion | None = None
 
     @classmethod
     def fit(
@@ -62,13 +68,14 @@ class Mixture:
         blank = np.zeros((len(job.columns), MISSING + 1))
         model = cls(blank, np.array(roles), np.array(_FIRST_MATCHES_PER_RECORD), EVEN_MIX, blank.copy())
         in_matches = np.tile(_USUAL_LEVELS, (len(job.columns), 1))
+        by_conflict = conflict_likelihoods(pairs)
         for round_number in range(_ROUNDS):
             model.level_weights[:, :MISSING] = np.log(in_matches / by_chance)
-            beats_chance = sigmoid(model.column_odds(pairs).sum(axis=1) + model.prior(job))
+            beats_chance = sigmoid(model._against_strangers(job, pairs))
             model.coincidence = np.array(coincidence_share(pairs, beats_chance * stands_for))
-            likelihoods = profile_likelihoods(pairs, float(model.coincidence))
+            likelihoods = with_coincidence(by_conflict, pairs, float(model.coincidence))
             model.mix = fit_mix(likelihoods, beats_chance * stands_for, model.mix)
-            by_profile, by_levels = duplicate_odds(likelihoods, model.mix), model._kin_odds(pairs).sum(axis=1)
+            by_profile, by_levels = duplicate_odds(likelihoods, model.mix), model._kin_odds(pairs)
             model.kin_shift = _same_total(by_profile, by_profile + by_levels, beats_chance * stands_for)
             matched = beats_chance * sigmoid(by_profile + by_levels + model.kin_shift)
             related = np.where(labels == 1, 0, beats_chance - np.where(labels == 0, 0, matched)) * stands_for
@@ -94,18 +101,52 @@ class Mixture:
         weights = self.level_weights[np.arange(len(self.roles.share)), pairs.level]
         return (weights + pairs.surprise) * self.roles.share
 
+    def compare(
+        self, job: Job, left: np.ndarray, right: np.ndarray, features: np.ndarray | None = None
+    ) -> Comparison:
+        layers = self.second_opinion.layers if self.second_opinion else None
+        return compare(job.records, self.roles, left, right, features, layers)
+
     def odds(self, job: Job, pairs: Comparison) -> np.ndarray:
-        """Log odds of being neither strangers nor relatives."""
-        strangers = -self.column_odds(pairs).sum(axis=1) - self.prior(job)
-        by_profile = duplicate_odds(profile_likelihoods(pairs, float(self.coincidence)), self.mix)
-        relatives = -by_profile - self._kin_odds(pairs).sum(axis=1) - self.kin_shift
-        return -np.logaddexp(strangers + np.logaddexp(0, relatives), relatives)
+        """Log odds of being one entity."""
+        verdict = self.verdict(job, pairs)
+        return (
+            self.second_opinion.heard_with(pairs, verdict, self.mix) if self.second_opinion else verdict.odds
+        )
+
+    def verdict(self, job: Job, pairs: Comparison) -> Verdict:
+        """A duplicate is neither a stranger nor a relative."""
+        against_strangers = self._against_strangers(job, pairs)
+        likelihoods = with_coincidence(conflict_likelihoods(pairs), pairs, float(self.coincidence))
+        by_profile = duplicate_odds(likelihoods, self.mix)
+        relatives = -by_profile - self._kin_odds(pairs) - self.kin_shift
+        odds = -np.logaddexp(np.logaddexp(0, relatives) - against_strangers, relatives)
+        return Verdict(odds, against_strangers, by_profile)
+
+    def _against_strangers(self, job: Job, pairs: Comparison) -> np.ndarray:
+        share = self.roles.share
+        by_levels = _sum_by_level(pairs.level, self.level_weights * share[:, None])
+        return by_levels + np.einsum("pc,c->p", pairs.surprise, share.astype(np.float32)) + self.prior(job)
 
     def _kin_odds(self, pairs: Comparison) -> np.ndarray:
-        return self.kin_weights[np.arange(len(self.roles.share)), pairs.level] * self.roles.share
+        return _sum_by_level(pairs.level, self.kin_weights * self.roles.share[:, None])
 
     def pair_odds(self, job: Job, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        return self.odds(job, _compared(job, self.roles, left, right))
+        return np.concatenate(
+            job.map_pairs(left, right, lambda a, b: self.odds(job, self.compare(job, a, b)))
+        )
+
+    def save(self, folder: Path) -> None:
+        write_arrays(folder, {name: array for name, array in vars(self).items() if name != "second_opinion"})
+        if self.second_opinion:
+            self.second_opinion.save(folder / "second_opinion")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        opinion = folder / "second_opinion"
+        return cls(
+            **read_arrays(folder), second_opinion=SecondOpinion.load(opinion) if opinion.is_dir() else None
+        )
 
 
 def _compared(job: Job, roles: ColumnRoles, left: np.ndarray, right: np.ndarray) -> Comparison:
@@ -143,8 +184,25 @@ def _level_shares(pairs: Comparison, weights: np.ndarray, usual: np.ndarray) -> 
 
 
 def _count_levels(levels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    columns = zip(levels.T, np.broadcast_to(weights, levels.shape).T, strict=True)
-    return np.array([np.bincount(level, weight, MISSING + 1)[:MISSING] for level, weight in columns])
+    counts = np.zeros((levels.shape[1], MISSING + 1))
+    _add_by_level(levels, np.broadcast_to(weights.astype(np.float64), levels.shape), counts)
+    return counts[:, :MISSING]
+
+
+@lean_kernel
+def _add_by_level(levels: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> None:
+    for pair in range(len(levels)):
+        for column in range(levels.shape[1]):
+            counts[column, levels[pair, column]] += weights[pair, column]
+
+
+@kernel
+def _sum_by_level(levels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    totals = np.zeros(len(levels))
+    for pair in range(len(levels)):
+        for column in range(levels.shape[1]):
+            totals[pair] += weights[column, levels[pair, column]]
+    return totals
 
 
 def _chance_of_levels(random: Comparison, candidates: Comparison) -> np.ndarray:

@@ -7,18 +7,15 @@ from typing import Self
 
 import numpy as np
 
-from er_core.engine.candidates import Candidates
-from er_core.engine.comparison import compare
 from er_core.engine.job import Columns, Job
-from er_core.engine.mixture import Mixture, sigmoid
+from er_core.engine.mixture import Mixture
 from er_core.engine.partners import PartnerPrior
 from er_core.engine.regression import Regression, pair_inputs, tempered
 from er_core.engine.relation import Relation
 from er_core.matching.features import empty_features
 from er_core.storage import read_arrays, read_json, write_arrays, write_json
 
-_PREVALENCE_ROUNDS = 6
-_EMPTY_ODDS = -100
+HOPELESS_ODDS = -100.0
 
 
 @dataclass
@@ -40,23 +37,24 @@ class Model:
         return np.concatenate(job.map_pairs(left, right, partial(self._contributions, job)))
 
     def odds(self, job: Job, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        return np.concatenate(job.map_pairs(left, right, partial(self._odds, job)))
+        return np.concatenate(job.map_pairs(left, right, partial(self.chunk_odds, job)))
 
     def partner_prior(self, job: Job) -> PartnerPrior | None:
         if self.mean_partners is None or not job.link:
             return None
         return PartnerPrior(job.sizes, self.mean_partners, self.partnered_share * min(job.sizes))
 
-    def _odds(self, job: Job, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    def chunk_odds(self, job: Job, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """On this thread, and all at once."""
         if self.regression:
             return self._contributions(job, left, right).sum(axis=1)
-        odds = self.mixture.odds(job, compare(job.records, self.mixture.roles, left, right))
-        return np.where(job.records.is_empty[left] | job.records.is_empty[right], _EMPTY_ODDS, odds)
+        odds = self.mixture.odds(job, self.mixture.compare(job, left, right))
+        return np.where(job.records.is_empty[left] | job.records.is_empty[right], HOPELESS_ODDS, odds)
 
     def _contributions(self, job: Job, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         records, mixture = job.records, self.mixture
         features = empty_features(records.profile, len(left))
-        pairs = compare(records, mixture.roles, left, right, features)
+        pairs = mixture.compare(job, left, right, features)
         parts = np.empty((len(left), len(self.columns) + 2))
         parts[:, :-2], parts[:, -1] = mixture.column_odds(pairs), mixture.prior(job)
         odds = mixture.odds(job, pairs)
@@ -68,7 +66,7 @@ class Model:
             parts *= self.regression.mixture_weight
             parts[:, :-1] += np.einsum("psi,si->ps", inputs, self.regression.coefficients.astype(np.float32))
             parts[:, -1] += self.regression.intercept
-        parts[records.is_empty[left] | records.is_empty[right], -2] = _EMPTY_ODDS
+        parts[records.is_empty[left] | records.is_empty[right], -2] = HOPELESS_ODDS
         return parts
 
     def save(self, folder: Path) -> None:
@@ -77,7 +75,7 @@ class Model:
             folder / "model.json",
             plain | {"search_weights": self.search_weights.tolist(), "has_regression": bool(self.regression)},
         )
-        write_arrays(folder / "mixture", asdict(self.mixture))
+        self.mixture.save(folder / "mixture")
         if self.regression:
             write_arrays(folder / "regression", asdict(self.regression))
 
@@ -87,38 +85,7 @@ class Model:
         saved["columns"] = [tuple(names) for names in saved["columns"]]
         saved["search_weights"] = np.array(saved["search_weights"])
         regression = Regression(**read_arrays(folder / "regression")) if saved.pop("has_regression") else None
-        return cls(**saved, mixture=Mixture(**read_arrays(folder / "mixture")), regression=regression)
+        return cls(**saved, mixture=Mixture.load(folder / "mixture"), regression=regression)
 
 
 _PLAIN_FIELDS = ("columns", "kinds", "relation", "relation_stated", "mean_partners", "partnered_share")
-
-
-@dataclass
-class Scores:
-    """Pairs of rows and their probabilities."""
-
-    left: np.ndarray
-    right: np.ndarray
-    probability: np.ndarray
-
-    def save(self, folder: Path) -> None:
-        write_arrays(folder, asdict(self))
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        return cls(**read_arrays(folder))
-
-
-def score(job: Job, candidates: Candidates, model: Model) -> Scores:
-    return with_competition(job, candidates, model, model.odds(job, candidates.left, candidates.right))
-
-
-def with_competition(job: Job, candidates: Candidates, model: Model, odds: np.ndarray) -> Scores:
-    """Probabilities from the log odds that each pair has on its own."""
-    left, right = candidates.left, candidates.right
-    if (prior := model.partner_prior(job)) is None:
-        return Scores(left, right, sigmoid(odds))
-    for _ in range(_PREVALENCE_ROUNDS):
-        probability = prior.probabilities(left, right, odds)
-        prior.matches = probability.sum()
-    return Scores(left, right, probability)

@@ -34,12 +34,15 @@ class PartnerPrior:
             return 1.0, 0.0
         return further, np.log(rate / np.expm1(rate) / mean / (1 - partnered))
 
+    @property
+    def shift(self) -> float:
+        """What the log odds of a pair with no rivals gain."""
+        return self._side(0)[1] + self._side(1)[1]
+
     def probabilities(self, left: np.ndarray, right: np.ndarray, odds: np.ndarray) -> np.ndarray:
         """Each pair's probability given all the others, by belief propagation."""
-        (further_left, shift_left), (further_right, shift_right) = self._side(0), self._side(1)
-        weight = np.exp(
-            np.clip(odds.astype(np.float64) + shift_left + shift_right, -_ODDS_LIMIT, _ODDS_LIMIT)
-        )
+        further_left, further_right = self._side(0)[0], self._side(1)[0]
+        weight = np.exp(np.clip(odds.astype(np.float64) + self.shift, -_ODDS_LIMIT, _ODDS_LIMIT))
         from_right = np.ones(len(weight))
         for _ in range(_MESSAGE_ROUNDS):
             from_left = _room(left, weight * from_right, further_left)

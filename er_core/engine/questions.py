@@ -3,7 +3,7 @@
 import numpy as np
 
 from er_core.engine.job import Job
-from er_core.engine.regression import pair_inputs
+from er_core.engine.regression import inputs_from
 from er_core.matching.features import pair_features
 
 _MOST_LABELS = 400
@@ -28,10 +28,9 @@ def most_instructive(
     """
     answered = answered[:: len(answered) // _MOST_LABELS + 1]
     rows = job.rows_of(*np.concatenate([answered, pairs]).T)
-    inputs = np.concatenate(
-        job.map_pairs(*rows, lambda a, b: pair_inputs(job, a, b, pair_features(job.records.profile, a, b)))
-    )
-    inputs = inputs.reshape(len(inputs), -1)
+    features = pair_features(job.records.profile, *rows)
+    # Cosines would add little, and need a pass over the whole table.
+    inputs = inputs_from(job, features, np.zeros(features.shape[:2], np.float32)).reshape(len(features), -1)
     inputs -= inputs.mean(axis=0)
     doubt = np.append(np.full(len(answered), _EXPECTED_DOUBT), doubt.clip(1e-9))
     variance = np.einsum("ij,ij->i", inputs, inputs, dtype=np.float64) + 1

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from er_core.engine.comparison import compare
 from er_core.engine.job import Job
 from er_core.engine.mixture import Mixture, sigmoid
 from er_core.matching.features import LEFT_SIDE, RIGHT_SIDE, empty_features
@@ -23,6 +22,12 @@ class Regression:
     intercept: np.ndarray
     mixture_weight: np.ndarray
 
+    def yielding(self, share: float) -> "Regression":
+        """With this share of its log odds left to the mixture."""
+        kept = 1 - share
+        weight = kept * self.mixture_weight + share
+        return Regression(kept * self.coefficients, self.centre, kept * self.intercept, weight)
+
 
 def tempered(odds: np.ndarray) -> np.ndarray:
     """Columns are not truly independent, so the mixture's extreme odds overstate."""
@@ -30,7 +35,11 @@ def tempered(odds: np.ndarray) -> np.ndarray:
 
 
 def pair_inputs(job: Job, left: np.ndarray, right: np.ndarray, features: np.ndarray) -> np.ndarray:
-    inputs = linear_inputs(features, job.records.slot_cosines(left, right))
+    return inputs_from(job, features, job.records.slot_cosines(left, right))
+
+
+def inputs_from(job: Job, features: np.ndarray, cosines: np.ndarray) -> np.ndarray:
+    inputs = linear_inputs(features, cosines)
     if not job.link:  # within one table, which record is on the left means nothing
         a, b = inputs[..., LEFT_SIDE], inputs[..., RIGHT_SIDE]
         a[:], b[:] = np.minimum(a, b), np.maximum(a, b)
@@ -50,7 +59,7 @@ class Design:
 
         def inputs_of(a: np.ndarray, b: np.ndarray) -> np.ndarray:
             features = empty_features(records.profile, len(a))
-            odds = tempered(mixture.odds(job, compare(records, mixture.roles, a, b, features)))
+            odds = tempered(mixture.odds(job, mixture.compare(job, a, b, features)))
             flat = pair_inputs(job, a, b, features).reshape(len(a), -1)
             return np.column_stack([flat, odds.astype(np.float32), np.ones(len(a), np.float32)])
 

@@ -20,7 +20,7 @@ _PROFILES = np.array(
     ]
 )
 _DUPLICATES = 2
-_RARE_CODE = 0.5
+RARE_CODE = 0.5
 _KEY_CODE, _RELATIVES_SHARE_KEY = 0.75, 0.1
 """Relatives seldom share a code that is this rare, unless another code tells them apart."""
 _LEAST_COINCIDENCE = 0.2
@@ -42,13 +42,18 @@ def coincidence_share(comparison: Comparison, beats_chance: np.ndarray) -> float
     return float(np.clip(name * date / (neither + 1) / (both + 3), _LEAST_COINCIDENCE, 1) ** 2)
 
 
-def profile_likelihoods(comparison: Comparison, coincidence: float) -> np.ndarray:
+def conflict_likelihoods(comparison: Comparison) -> np.ndarray:
     """Shape (pairs, profiles)."""
     by_conflict = [np.interp(comparison.conflict, _CONFLICT, np.log(shares)) for shares in _PROFILES[:, :-1]]
-    has_codes = comparison.rival_codes[:, None] > _RARE_CODE
+    has_codes = comparison.rival_codes[:, None] > RARE_CODE
     likelihoods = np.exp(np.column_stack(by_conflict))
     likelihoods *= np.where(has_codes, _PROFILES[:, -1], 1 - _PROFILES[:, -1])
     likelihoods[(comparison.shared_code > _KEY_CODE) & ~has_codes[:, 0], _DUPLICATES:] *= _RELATIVES_SHARE_KEY
+    return likelihoods
+
+
+def with_coincidence(likelihoods: np.ndarray, comparison: Comparison, coincidence: float) -> np.ndarray:
+    likelihoods = likelihoods.copy()
     likelihoods[comparison.outright == OTHER_NAME + OTHER_DATE, :_DUPLICATES] *= coincidence
     return likelihoods
 
@@ -66,8 +71,10 @@ def fit_mix(likelihoods: np.ndarray, beats_chance: np.ndarray, mix: np.ndarray) 
 
 def duplicate_odds(likelihoods: np.ndarray, mix: np.ndarray) -> np.ndarray:
     """Log odds of a duplicate against a relative."""
-    weighted = likelihoods * mix
-    return np.log(weighted[:, :_DUPLICATES].sum(axis=1) / weighted[:, _DUPLICATES:].sum(axis=1))
+    duplicates, relatives = (
+        np.einsum("pk,k->p", likelihoods[:, kind], mix[kind]) for kind in np.s_[:_DUPLICATES, _DUPLICATES:]
+    )
+    return np.log(duplicates / relatives)
 
 
 def duplicate_share(mix: np.ndarray) -> float:

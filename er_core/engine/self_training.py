@@ -5,6 +5,8 @@ shares are regressed on the pairs' features, and the two steps repeat. That also
 have a partner, which sets the threshold.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from er_core.engine.candidates import Candidates
@@ -32,10 +34,19 @@ _TRUSTED, _DOUBT = 0.8, 0.3
 """A mixture that accepts this share of clear winners is trusted: what it rejects fades below that share."""
 _FEWEST_PARTNERS = 1.03
 """A mixture that is not trusted overlooks the few duplicates that real tables hold."""
-_MANY_LINKS, _WELL_CONFIRMED = 0.3, 0.25
+MANY_LINKS, _WELL_CONFIRMED = 0.3, 0.25
 """Links are believed if they cover this share of the smaller table, or the mixture confirms that share of
 them, or partly each. Otherwise they are only the best of strangers."""
 _FEW_PARTNERED = 0.05
+
+
+class Lesson(NamedTuple):
+    regression: Regression | None
+    """None where the tables taught it nothing."""
+    matches: float
+    """The sum of the pairs' probabilities."""
+    links: float
+    """How many of those are over one half."""
 
 
 class LinkSample:
@@ -78,8 +89,7 @@ class LinkSample:
         fewest = 1.0 if self.trusts_mixture else _FEWEST_PARTNERS
         return max(means[0], fewest), max(means[1], fewest)
 
-    def fit(self, mean_partners: tuple[float, float]) -> tuple[Regression | None, float]:
-        """The regression and the number of matches; no regression where the tables taught it nothing."""
+    def fit(self, mean_partners: tuple[float, float]) -> Lesson:
         inputs, anchor, confirmed = self.design.inputs, self.anchor, self.confirmed
         most = max(SEVERAL, min(mean_partners))
         sides = [
@@ -104,10 +114,10 @@ class LinkSample:
             taught = self.inner & (np.maximum(targets, sigmoid(odds)) > _NEGLIGIBLE) | self.is_labelled
         links = self._matches(targets > 0.5)
         backed = self._matches((targets > 0.5) & (confirmed | self.is_labelled))
-        belief = links / min(self.job.sizes) / _MANY_LINKS + backed / max(links, 1) / _WELL_CONFIRMED
+        belief = links / min(self.job.sizes) / MANY_LINKS + backed / max(links, 1) / _WELL_CONFIRMED
         if belief < 1 or self._has_run_away(links, backed, mean_partners):
-            return None, backed
-        return self.design.regression(coefficients), prior.matches
+            return Lesson(None, backed, links)
+        return Lesson(self.design.regression(coefficients), prior.matches, links)
 
     def _has_run_away(self, links: float, backed: float, mean_partners: tuple[float, float]) -> bool:
         """A few records may each have several partners in a large table, where almost nothing has a rival.

@@ -10,8 +10,7 @@ import er_core.engine as engine
 from er_core.blocking.cosine_index import CosineIndex, Span, shard_of, spans
 from er_core.blocking.shard import SHARD_SIZE, StoredShards
 from er_core.engine.candidates import merged, nearest
-from er_core.engine.model import with_competition
-from er_core.matching.features import pairs_at_once
+from er_core.engine.scoring import candidate_odds, with_competition
 from er_core.resolve.stages import StoredJob
 from er_core.stages.store import Facts, Output
 from er_core.storage import read_arrays, write_arrays
@@ -73,11 +72,7 @@ def score(stored: StoredJob, candidates: Output, model: Output, part: int, parts
 
     def make(folder: Path) -> Facts:
         job, found = stored.load_job(), engine.Candidates.load(candidates.folder)
-        # Whole chunks, as on one machine, so that not even the rounding can differ.
-        chunk = pairs_at_once(job.records.profile)
-        size = -(-len(found.left) // (parts * chunk)) * chunk
-        own = np.s_[(part - 1) * size : part * size]
-        odds = engine.Model.load(model.folder).odds(job, found.left[own], found.right[own])
+        odds = candidate_odds(job, found, engine.Model.load(model.folder), part, parts)
         write_arrays(folder, {"odds": odds})
         return {}
 

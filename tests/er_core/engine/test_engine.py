@@ -155,8 +155,9 @@ def test_a_column_of_row_numbers_does_no_harm(people):
     assert cluster_f1(er_core.dedupe(numbered), truth) > cluster_f1(er_core.dedupe(records), truth) - 0.03
 
 
-def test_labels_bind_and_improve_the_rest(people):
-    records, truth = people
+def test_labels_bind_and_improve_the_rest(generated):
+    table, entity = generated(2500, "products")
+    records, truth = table.reset_index(), pd.Series(entity, table.index)
     before = er_core.dedupe(records)
     asked = before.review[["left_id", "right_id"]].head(200)
     labels = asked.assign(
@@ -217,6 +218,23 @@ def test_a_handful_of_people():
     ]
     entity = entities(er_core.dedupe(with_ids(rows, ["name", "street", "town", "born"])))
     assert list(pd.factorize(entity)[0]) == [0, 0, 1, 1, 2, 3]
+
+
+def test_a_short_list_of_titles_is_deduplicated():
+    titles = [
+        "Makita DHP482Z cordless combi drill 18V", "Cordless drill Makita DHP-482Z (18 V)",
+        "Philips HD9252 Airfryer, black", "Airfryer HD9252 by Philips",
+        "Garmin Forerunner 255 running watch", "Brother HL-L2350DW laser printer", "Philips Hue starter kit",
+    ]  # fmt: skip
+    assert list(pd.factorize(entities(er_core.dedupe(with_ids(titles, ["title"]))))[0]) == [
+        0,
+        0,
+        1,
+        1,
+        2,
+        3,
+        4,
+    ]
 
 
 def test_a_handful_of_products():

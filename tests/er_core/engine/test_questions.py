@@ -3,7 +3,7 @@ import pandas as pd
 
 from er_core.data.generator import generate
 from er_core.engine import Job, most_instructive, retrieve
-from er_core.engine.regression import pair_inputs
+from er_core.engine.regression import inputs_from
 from er_core.matching.features import pair_features
 
 
@@ -16,7 +16,8 @@ def test_each_question_has_the_largest_variance_by_a_direct_inverse(tmp_path):
     pairs = np.column_stack([position[left], position[right]])
     doubt = np.append(np.full(10, 0.2), np.random.default_rng(0).uniform(0.01, 0.25, 140))
 
-    inputs = pair_inputs(job, left, right, pair_features(job.records.profile, left, right)).reshape(150, -1)
+    features = pair_features(job.records.profile, left, right)
+    inputs = inputs_from(job, features, np.zeros(features.shape[:2])).reshape(150, -1)
     inputs = np.column_stack([inputs - inputs.mean(axis=0), np.ones(150)])
     asked = list(range(10))
     for _ in range(20):
