@@ -155,9 +155,11 @@ def test_a_column_of_row_numbers_does_no_harm(people):
     assert cluster_f1(er_core.dedupe(numbered), truth) > cluster_f1(er_core.dedupe(records), truth) - 0.03
 
 
-def test_labels_bind_and_improve_the_rest(generated):
-    table, entity = generated(2500, "products")
-    records, truth = table.reset_index(), pd.Series(entity, table.index)
+def test_labels_bind_and_improve_the_rest(people):
+    """To this user, one person at two branches is two customers. Only labels can say so."""
+    records, person = people
+    records = records.assign(branch=np.random.default_rng(3).choice(["north", "south"], len(records)))
+    truth = person[records["id"]] + records["branch"].to_numpy()
     before = er_core.dedupe(records)
     asked = before.review[["left_id", "right_id"]].head(200)
     labels = asked.assign(
@@ -168,7 +170,7 @@ def test_labels_bind_and_improve_the_rest(generated):
     together = entity[labels["left_id"]].to_numpy() == entity[labels["right_id"]].to_numpy()
     assert (together == labels["label"]).all()
     unasked = truth.drop([*labels["left_id"], *labels["right_id"]])
-    assert cluster_f1(after, unasked) > cluster_f1(before, unasked)
+    assert cluster_f1(after, unasked) > cluster_f1(before, unasked) + 0.05
 
 
 def test_contradictory_labels_are_refused(people):
